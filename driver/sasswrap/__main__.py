@@ -1,0 +1,7 @@
+"""`python -m sasswrap`."""
+
+import sys
+
+from sasswrap.entry import main
+
+sys.exit(main())

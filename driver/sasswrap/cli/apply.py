@@ -1,0 +1,188 @@
+"""`sasswrap apply`: the passes on a finished file, and with `--check` the gate that they have been run."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from sasswrap import files
+from sasswrap.cli.output import count, show
+from sasswrap.config import find
+from sasswrap.containers import walk
+from sasswrap.containers.image import Image, Place
+from sasswrap.engine import pipeline
+from sasswrap.engine import run as engine
+from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.pipeline import Pipeline, Stage
+from sasswrap.errors import CheckFailed, Error
+from sasswrap.ir.kinds import KINDS
+
+if TYPE_CHECKING:
+    from sasswrap.files import Buffer
+
+_OUT_OF_REACH = {
+    "lto": "is compiled only at the device link",
+    "host-lto": "keeps any device code inside the host compiler's LTO data",
+    "unknown": "is of a kind that this sasswrap does not know",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="a cubin, fatbin, object, archive, library or executable"
+    )
+    parser.add_argument("-o", "--output", metavar="OUT", help="where the result goes (default: in place of INPUT)")
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 if an apply pass would still change an input"
+    )
+    parser.add_argument("--passes", action="append", default=[], metavar="DIR", help="more plugins")
+    parser.epilog = "Example: sasswrap apply libkernels.so -o patched.so"
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.check and options.output:
+        raise Error("--check writes nothing. Leave out -o.")
+    if not options.check and len(options.inputs) > 1:
+        raise Error("apply takes one input, unless it is with --check.")
+    loaded: dict[str, Pipeline] = {}
+    runs = []
+    for path in options.inputs:
+        os.stat(path)
+        if (document := find.find(options.config, path)) is None:
+            raise Error(
+                f"no sasswrap.toml was found above {path} or the working directory. Name a config with --config."
+            )
+        if document.path not in loaded:
+            loaded[document.path] = pipeline.load(document, options.passes)
+        runs.append(_Run(path, loaded[document.path], options.check))
+    return (
+        _check(runs, options.json) if options.check else _apply(runs[0], options.output or runs[0].path, options.json)
+    )
+
+
+@dataclass
+class _Run:
+    path: str
+    pipeline: Pipeline
+    checking: bool
+    findings: list[Finding] = field(default_factory=list)
+    images: int = 0
+
+    def rewrite(self) -> tuple[Buffer, bool]:
+        return walk.rewrite(self.path, self._visit)
+
+    def _visit(self, image: Image, place: Place) -> bytes | None:
+        if image.kind in _OUT_OF_REACH:
+            for stage in self.pipeline.stages:
+                if not image.arch or stage.block.selector.allows_arch(image.arch):
+                    self._refuse(stage, image, place, _OUT_OF_REACH[image.kind])
+        if image.kind not in KINDS:
+            return None
+        self.images += 1
+        if self.checking:
+            self._require_idempotence(image, place)
+        result = engine.process(image, place, self.pipeline, lambda _: [None])
+        self.findings += result.findings
+        for finding in result.findings:
+            if finding.mode != "apply":
+                continue
+            if finding.outcome is Outcome.UNDECIDED:
+                raise _undecided(finding)
+            if finding.outcome is Outcome.REWROTE and KINDS[image.kind].lost_at_link(image):
+                raise _too_early(
+                    finding.name, place, f"is relocatable {image.arch} code, and the device link undoes edits to that"
+                )
+        return None if self.checking or result.data == image.data else result.data
+
+    def _require_idempotence(self, image: Image, place: Place) -> None:
+        for stage in self.pipeline.stages:
+            if stage.block.applies and not stage.pass_.idempotent and engine.may_select(stage, image, place):
+                raise Error(
+                    f"{place.label} cannot show whether {stage.title} was applied, because the pass is not "
+                    f"idempotent. Leave it out of the check with SASSWRAP_SKIP={stage.block.id}."
+                )
+
+    def _refuse(self, stage: Stage, image: Image, place: Place, why: str) -> None:
+        if stage.block.applies:
+            raise _too_early(stage.block.name, place, why)
+        self.findings.append(stage.finding(place.label, image.arch, Outcome.DECLINED, f"it {why}"))
+
+
+def _undecided(finding: Finding) -> Error:
+    return Error(
+        f"{finding.image} cannot show whether pass {finding.name} selects {finding.function}: {finding.message}. "
+        "For a finished file, use a config that selects by sm and fn alone."
+    )
+
+
+def _too_early(name: str, place: Place, why: str) -> Error:
+    return Error(
+        f"pass {name} cannot reach {place.label}, which {why}. Use the linked file, or build through sasswrap-nvcc."
+    )
+
+
+def _lines(findings: list[Finding]) -> Iterator[str]:
+    """Functions that stay as they are would drown the rest, and so would one reason given for each."""
+    declined: dict[tuple[str, str, str, str], int] = {}
+    for finding in findings:
+        if finding.outcome is Outcome.DECLINED and finding.function:
+            reason = (finding.id, finding.mode, finding.arch, finding.message)
+            declined[reason] = declined.get(reason, 0) + 1
+            if declined[reason] > 3:
+                continue
+        if finding.outcome is not Outcome.UNCHANGED:
+            yield str(finding)
+    for (block, mode, arch, message), total in declined.items():
+        if total > 3:
+            yield f"{block} [{mode}] {arch}: declined {total - 3:,} more: {message}"
+
+
+def _apply(job: _Run, output: str, as_json: bool) -> int:
+    data, changed = job.rewrite()
+    try:
+        engine.enforce(job.findings)
+    except CheckFailed:
+        show(as_json, {"input": job.path, "output": None, "changed": False, "findings": job.findings}, ())
+        raise
+    written = job.pipeline.applies and (changed or output != job.path)
+    if written:
+        files.write(output, data, stat.S_IMODE(os.stat(job.path).st_mode))
+    matched = {(f.image, f.function) for f in job.findings if f.function and f.outcome is not Outcome.UNDECIDED}
+    rewritten = sum(len(finding.offsets) for finding in job.findings if finding.outcome is Outcome.REWROTE)
+    ending = (
+        f"wrote {output}"
+        if written
+        else "nothing written" + ("" if job.pipeline.applies else ': no block has mode = "apply"')
+    )
+    summary = (
+        f"{count(job.images, 'cubin')}, {count(len(matched), 'function')} matched, "
+        f"{count(rewritten, 'instruction')} rewritten; {ending}"
+    )
+    document = {"input": job.path, "output": output if written else None, "changed": changed, "findings": job.findings}
+    show(as_json, document, [*_lines(job.findings), f"{job.path}: {summary}"])
+    return 0
+
+
+def _check(runs: list[_Run], as_json: bool) -> int:
+    problems = []
+    for job in runs:
+        job.rewrite()
+        for finding in job.findings:
+            if finding.mode == "apply" and finding.outcome in (Outcome.REWROTE, Outcome.FLAGGED):
+                problems.append(str(finding).replace(": rewrote", ": would still rewrite", 1))
+    for config in {id(job.pipeline): job.pipeline for job in runs}.values():
+        for stage in (stage for stage in config.stages if stage.block.required):
+            own = [f for job in runs if job.pipeline is config for f in job.findings if f.block == stage.number]
+            if undecided := [f for f in own if f.outcome is Outcome.UNDECIDED]:
+                raise _undecided(undecided[0])
+            problems += list(_lines([finding for finding in own if finding.outcome is Outcome.DECLINED]))
+            problems += [] if own else [f"{stage.title} is required, and matched nothing"]
+    findings = [finding for job in runs for finding in job.findings]
+    verdict = f"{count(len(problems), 'problem')}" if problems else "nothing left to apply"
+    summary = f"checked {count(sum(job.images for job in runs), 'cubin')} in {count(len(runs), 'file')}: {verdict}"
+    show(as_json, {"ok": not problems, "problems": problems, "findings": findings}, [*problems, summary])
+    return CheckFailed.status if problems else 0

@@ -1,0 +1,65 @@
+"""What a gcc-like host compiler reads, and which of its options put that beyond knowing."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sasswrap.counters import Uncacheable
+
+_UNCACHEABLE = {
+    "side_outputs": re.compile(
+        r"--?coverage|-f(test-coverage|profile-(arcs|note)|dump-|stack-usage|callgraph-info|opt-info|time-)"
+        r"|-f(save-optimization-record|diagnostics-(format=.*file|add-output|set-output)|mem-report|deps-)"
+        r"|-gsplit-dwarf|--?save-(temps|stats)|-aux-info|--serialize-diagnostics|-M|-Wp,(.*,)?-M|-Wa,(.*,)?(-a|--?MD)"
+    ),
+    "hidden_inputs": re.compile(
+        r"-f(profile-(use|instr-use|sample-use|list)|auto-profile|branch-probabilities|plugin|pass-plugin|module|pch-)"
+        r"|-B|--?specs|--config|-wrapper|-include-pch|-remap|-I-$|-ivfsoverlay|@|-W[ap],(.*,)?@"
+    ),
+    "this_machine": re.compile(r"-m(arch|tune|cpu)=native"),
+    "time_macro": re.compile(r".*__(DATE|TIME|TIMESTAMP)__"),
+    "computed_probe": re.compile(r".*__has_include"),
+}
+
+
+def check_options(words: list[str]) -> None:
+    for reason, pattern in _UNCACHEABLE.items():
+        if any(map(pattern.match, words)):
+            raise Uncacheable(reason)
+
+
+def forced_includes(words: list[str]) -> list[str]:
+    return [name for flag, name in pairwise(words) if flag in ("-include", "-imacros")]
+
+
+@dataclass(frozen=True)
+class Setup:
+    folders: list[str]
+    """Where headers are looked for, missing folders included."""
+    programs: list[str]
+
+
+def ask(words: list[str], scratch: str, env: dict[str, str]) -> Setup:
+    """Compile nothing, verbosely. `words` is a compile's command without its input and output."""
+    command = [*words, "-v", "-c", os.devnull, "-o", os.path.join(scratch, "probe.o")]
+    done = subprocess.run(
+        command, env=env | {"LC_ALL": "C"}, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    #  /usr/lib/gcc/x86_64-linux-gnu/12/cc1plus -quiet -v ...
+    # ignoring nonexistent directory "/usr/local/include/x86_64-linux-gnu"
+    # #include "..." search starts here:
+    # #include <...> search starts here:
+    #  /usr/include
+    # End of search list.
+    #  as -v --64 -o probe.o /tmp/ccGS1kTP.s
+    head, _, rest = os.fsdecode(done.stderr).partition('#include "..." search starts here:\n')
+    listed, ended, tail = rest.partition("End of search list.\n")
+    if not ended:
+        raise Uncacheable("unknown_host_compiler")
+    ignored = re.findall(r'^ignoring \w+ directory "(.*)"$', head, re.MULTILINE)
+    programs = re.findall(r'^ "?([^\s"]+)"? -', head + tail, re.MULTILINE)
+    return Setup([*ignored, *re.findall(r"^ (.*)$", listed, re.MULTILINE)], programs)

@@ -1,0 +1,101 @@
+"""What the wrapper needs to know of a command line. Each adapter has a subclass."""
+
+from __future__ import annotations
+
+import os
+
+from sasswrap.compilers import locate
+from sasswrap.errors import Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeAlias
+
+    from sasswrap.compilers.options import Option, Table
+    from sasswrap.plan.model import Plan
+
+    Passes: TypeAlias = tuple[str, list[str]] | None
+    """A digest of the passes that apply and the files that it covers, or None if none apply."""
+
+
+class Invocation:
+    """The constructor is on the cache-hit path: it starts no program and imports almost nothing."""
+
+    table: Table
+    variables: tuple[str, ...] = ()
+    """Prefixes of the environment variables that can change what the tool writes."""
+
+    def __init__(self, args: list[str]) -> None:
+        self.args = args
+        self.options: list[Option] = []
+        self.option_files: list[str] = []
+        self.inputs: list[str] = []
+        self.sources: list[str] = []
+        """The inputs that get compiled."""
+        self.device_sources: list[str] = []
+        """The sources that have device code."""
+        self.products: dict[str, list[str]] = {}
+        """Each output but for depfiles, with the sources that go into it."""
+        self.depfiles: list[str] = []
+        self.is_query = False
+        """It makes nothing to patch or to cache, and goes straight through."""
+        self.makes_machine_code = True
+        self.links = False
+        self.runs_its_output = False
+        self.uncacheable: str | None = None
+        """A key of `counters.REASONS`."""
+
+    @property
+    def outputs(self) -> list[str]:
+        return [*self.products, *self.depfiles]
+
+    def values(self, name: str) -> list[str]:
+        return [option.value or "" for option in self.options if option.name == name]
+
+    def last(self, name: str) -> str | None:
+        return next(reversed(self.values(name)), None)
+
+    def has(self, *names: str) -> bool:
+        return any(option.name in names for option in self.options)
+
+    def command(self, tool: str) -> list[str]:
+        """How to run the real tool by itself."""
+        return [tool, *self.args]
+
+    def answer(self, tool: str, passes: Callable[[], Passes]) -> int | None:
+        """Answer a query that an outer cache keys on, when passes apply. None leaves it to the real tool."""
+        return None
+
+    def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+        """Raises `Unfamiliar`. Temporary files go in `scratch`, and depfiles also list `more_dependencies`."""
+        raise NotImplementedError
+
+    def link_inputs(self) -> list[str]:
+        """The finished files that a link reads, as far as the command line tells."""
+        return []
+
+    def flags(self) -> list[str]:
+        """Each option in all its spellings, for the `flag` selector."""
+        found = []
+        for option in self.options:
+            if option.name:
+                found += [option.words[0], " ".join(option.words)]
+                for name in self.table.spellings(option.name):
+                    joints = ("=", " ", "") if name in self.table.joined else ("=", " ")
+                    found += [name, *(name + joint + option.value for joint in joints if option.value)]
+        return list(dict.fromkeys(found))
+
+    def defines(self) -> list[str]:
+        """`NAME` or `NAME=VALUE` for each macro that the command line leaves defined."""
+        return []
+
+    def version(self, tool: str) -> str:
+        import re
+        import subprocess
+
+        # Cuda compilation tools, release 13.5, V13.5.37
+        done = subprocess.run([tool, "--version"], env=locate.environment_for(tool), capture_output=True, check=False)
+        if not (match := re.search(rb", V(\d+(?:\.\d+)+)", done.stdout)):
+            raise Error(f"`{tool} --version` names no version. Check that it is the real {os.path.basename(tool)}.")
+        return match[1].decode()

@@ -1,0 +1,98 @@
+"""Finds the real tool behind a wrapper, and never the wrapper itself."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from sasswrap.errors import Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+INSIDE = "_SASSWRAP_INSIDE"
+"""Lists the tools that a sasswrap further up has started. A wrapper that sees it stands aside."""
+
+_OUTER_CACHES = ("ccache", "sccache")
+
+
+def find(name: str, launched: str | None, configured: str | None) -> str:
+    variable = f"SASSWRAP_{name.upper()}"
+    for choice, origin in (
+        (launched, "the command line"),
+        (os.environ.get(variable), variable),
+        (configured, "[tools]"),
+    ):
+        if not choice:
+            continue
+        present = [path for path in candidates(choice, os.environ.get("PATH", "")) if is_program(path)]
+        if real := next((path for path in present if not _leads_back(path)), None):
+            return _at_home(name, real)
+        if launched and origin == "the command line" and (present or choice == name):
+            continue  # `sasswrap nvcc` finds nvcc as `sasswrap-nvcc` does.
+        if not present:
+            raise Error(f"{origin} names {choice} as {name}, and there is no such program. Correct the path.")
+        if INSIDE not in os.environ:
+            raise Error(f"{origin} names {choice}, which is sasswrap itself. Name the real {name}.")
+    for path in (
+        *candidates(name, os.environ.get("PATH", "")),
+        *(os.path.join(home, "bin", name) for home in _homes()),
+    ):
+        if is_program(path) and not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in _OUTER_CACHES:
+            return _at_home(name, path)
+    raise Error(
+        f"cannot find {name} on PATH, under CUDA_HOME, /usr/local/cuda or /opt/cuda, or among NVIDIA's wheels. "
+        f"Set {variable} to its path, or install sasswrap with its `cuda` extra."
+    )
+
+
+def candidates(program: str, search_path: str) -> list[str]:
+    """Where the shell would look for `program`, in order."""
+    if os.sep in program:
+        return [program]
+    return [os.path.join(folder or ".", program) for folder in (search_path or os.defpath).split(os.pathsep)]
+
+
+def is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def script_text(path: str) -> bytes:
+    """The start of `path` if it is a script, else nothing."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(1 << 16) if file.read(2) == b"#!" else b""
+    except OSError:
+        return b""
+
+
+def environment_for(tool: str) -> dict[str, str]:
+    """A script might call a wrapper by a name that we cannot see, so it is told that one is already running."""
+    return dict(os.environ) | (inside(tool) if script_text(tool) else {})
+
+
+def inside(tool: str) -> dict[str, str]:
+    return {INSIDE: os.pathsep.join(filter(None, (os.environ.get(INSIDE), os.path.realpath(tool))))}
+
+
+def _leads_back(path: str) -> bool:
+    real = os.path.realpath(path)
+    return real in (
+        os.path.realpath(sys.argv[0]),
+        *os.environ.get(INSIDE, "").split(os.pathsep),
+    ) or b"from sasswrap.entry import" in script_text(path)
+
+
+def _at_home(name: str, path: str) -> str:
+    """nvcc reads its profile from beside the path that started it, so a link from elsewhere is followed."""
+    real = os.path.realpath(path)
+    here, there = (os.path.exists(os.path.join(os.path.dirname(p), f"{name}.profile")) for p in (path, real))
+    return real if there and not here else path
+
+
+def _homes() -> Iterator[str]:
+    yield from filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
+    yield from ("/usr/local/cuda", "/opt/cuda")
+    for folder in filter(os.path.isabs, sys.path):
+        yield os.path.join(folder, "nvidia", "cu13")

@@ -1,0 +1,134 @@
+"""Reads an nvcc command line: what it compiles, and what it will write."""
+
+from __future__ import annotations
+
+import os
+
+from sasswrap.compilers import options
+from sasswrap.compilers.invocation import Invocation
+from sasswrap.compilers.nvcc import flags, gcc_flags
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from sasswrap.compilers.invocation import Passes
+    from sasswrap.plan.model import Plan
+
+_CMAKE_PROBES = ("CMakeCUDACompilerId.cu", "CMakeCUDACompilerABI.cu")
+_FORWARDING = ("-Xcompiler", "-Xptxas", "-Xnvlink", "-Xfatbin", "-Xcicc", "-Xcudafe")
+
+
+class NvccInvocation(Invocation):
+    table = flags.TABLE
+    variables = (
+        *("NV", "_NV", "__NV", "CUDA", "PTX", "CICC", "OCG", "LLVM", "LIBNVVM", "FATBIN", "TILE"),
+        *("GCC_", "CCC_", "CLANG_", "COMPILER_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
+        *("SOURCE_DATE_EPOCH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "NIX_", "CONDA_BUILD_SYSROOT"),
+    )
+
+    def __init__(self, args: list[str]) -> None:
+        super().__init__(args)
+        self.own_options, self.option_files = options.scan(args, gcc_flags.match)
+        """Those on the command line, as opposed to the environment."""
+        self.options = [*self._from("NVCC_PREPEND_FLAGS"), *self.own_options, *self._from("NVCC_APPEND_FLAGS")]
+        self.inputs = self.values(options.INPUT)
+        language = self.last("-x")
+        self.device_sources = [
+            p for p in self.inputs if language == "cu" or (not language and p.endswith(flags.DEVICE_ENDINGS))
+        ]
+        self.sources = [p for p in self.inputs if language or p.endswith(flags.DEVICE_ENDINGS + flags.HOST_ENDINGS)]
+        self.mode = next((mode for mode in flags.COMPILE_MODES if self.has(mode)), None)
+        self.links = self.mode is None or self.has("-dlink")
+        self.runs_its_output = self.has("-run")
+        self.makes_machine_code = self.mode not in flags.NO_MACHINE_CODE
+        self.products = self._products()
+        if self.has("-MD", "-MMD"):
+            self.depfiles = list(dict.fromkeys(map(self.depfile_of, self.sources)))
+        self.is_query = (
+            self.has(*flags.QUERIES, "-S")
+            or not (self.inputs or self.has("-l"))
+            or any(os.path.basename(source) in _CMAKE_PROBES for source in self.sources)
+        )
+        self.uncacheable = self._why_uncacheable()
+
+    def _from(self, variable: str) -> list[options.Option]:
+        found, opened = options.scan(os.environ.get(variable, "").split(), gcc_flags.match)
+        self.option_files += opened
+        return found
+
+    def _in_output_folder(self, name: str) -> str:
+        folder = self.last("-odir")
+        return f"{folder}/{name}" if folder else name
+
+    def _products(self) -> dict[str, list[str]]:
+        if output := self.last("-o"):
+            return {output: self.sources}
+        ending = flags.COMPILE_MODES.get(self.mode or "", ".o")
+        if self.links:
+            name = f"a_dlink{ending}" if self.has("-dlink") else "a.a" if self.has("-lib") else "a.out"
+            return {self._in_output_folder(name): self.sources}
+        base = os.path.basename if self.mode == "-cuda" else _stem
+        return {self._in_output_folder(base(source) + ending): [source] for source in self.sources}
+
+    def depfile_of(self, source: str) -> str:
+        output = self.last("-o")
+        return (
+            self.last("-MF")
+            or (os.path.splitext(output)[0] if output else self._in_output_folder(_stem(source))) + ".d"
+        )
+
+    def dependency_target(self, source: str) -> str:
+        """nvcc puts -odir in front of any target, even of one that it does not write there."""
+        quoted = (self.last("-MQ") or "").replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#")
+        return self._in_output_folder(self.last("-MT") or quoted or self.last("-o") or f"{_stem(source)}.o")
+
+    def _why_uncacheable(self) -> str | None:
+        if self.links:
+            return "link"
+        if any(value == "native" for name in ("-arch", "-code") for value in self.values(name)):
+            return "this_machine"
+        if os.environ.get("DEPENDENCIES_OUTPUT") or os.environ.get("SUNPRO_DEPENDENCIES"):
+            return "side_outputs"
+        return next((reason for flag, reason in flags.UNCACHEABLE.items() if self.has(flag)), None)
+
+    def command(self, tool: str) -> list[str]:
+        from sasswrap.compilers.nvcc import gcc_style
+
+        return gcc_style.command(self, tool)
+
+    def answer(self, tool: str, passes: Callable[[], Passes]) -> int | None:
+        from sasswrap.compilers.nvcc import outer_caches
+
+        return outer_caches.answer(self, tool, passes)
+
+    def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+        from sasswrap.compilers.nvcc import planner
+
+        return planner.make(self, tool, scratch, more_dependencies)
+
+    def link_inputs(self) -> list[str]:
+        from sasswrap.compilers.nvcc.units import libraries
+
+        named = [path for path in self.inputs if path not in self.sources and os.path.isfile(path)]
+        return named + libraries(self.items("-l"), self.items("-L"))
+
+    def items(self, name: str) -> list[str]:
+        """The members of the comma-separated lists given for a flag."""
+        return [item.strip("\"' ") for value in self.values(name) for item in value.split(",") if item]
+
+    def _forwarded(self, name: str) -> list[str]:
+        return [word.strip("\"'") for item in self.items(name) for word in item.split()]
+
+    def flags(self) -> list[str]:
+        return super().flags() + [word for name in _FORWARDING for word in self._forwarded(name)]
+
+    def defines(self) -> list[str]:
+        """nvcc hands the preprocessor -Xcompiler's words first, then every -D, then every -U."""
+        given = [word[2:] for word in self._forwarded("-Xcompiler") if word.startswith("-D")] + self.items("-D")
+        defined = {item.partition("=")[0]: item for item in given}
+        return [item for name, item in defined.items() if name not in self.items("-U")]
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]

@@ -1,0 +1,195 @@
+"""Makes a plan out of nvcc's own listing. The commands run as nvcc wrote them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+
+from sasswrap import files
+from sasswrap.compilers import depfile, locate
+from sasswrap.compilers.nvcc import dependencies, flags, gcc_style, graph, listing, tracing, units
+from sasswrap.compilers.nvcc.command import NvccInvocation
+from sasswrap.compilers.nvcc.listing import Line, Listing, Role
+from sasswrap.counters import Uncacheable
+from sasswrap.plan.model import Link, Plan, Reads, Site, Step, Unfamiliar, Unit
+
+
+def make(invocation: NvccInvocation, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+    if invocation.has(*flags.NOT_IN_THE_DRY_RUN):
+        raise Unfamiliar
+    translation = gcc_style.Translation()
+    text = listing.dry_run(tool, invocation.args, scratch)
+    if text is None and gcc_style.is_needed(invocation) and not gcc_style.wants_host_compiler(invocation):
+        translation = gcc_style.translate(invocation, with_stand_ins=True)
+        text = listing.dry_run(tool, translation.args, scratch)
+    if text is None:
+        raise Unfamiliar
+    # Temporary names hold nvcc's process id and reach the object. With a fixed one, builds repeat.
+    fixed = files.digest(os.fsencode("\0".join(invocation.sources)))[:8]
+    if pid := re.search(re.escape(scratch) + r"/(tmpxft_[0-9a-f]{8}_)", text):
+        text = text.replace(pid[1], f"tmpxft_{fixed}_")
+    listed = listing.parse(text, scratch)
+    for line in listed.lines:
+        translation.restore(line)
+    plan = _Planner(invocation, tool, scratch, listed, more_dependencies).plan()
+    plan.verbatim = not translation.stand_ins
+    return plan
+
+
+class _Planner:
+    def __init__(self, invocation: NvccInvocation, tool: str, scratch: str, listed: Listing, more: list[str]) -> None:
+        self._invocation, self._tool, self._scratch, self._listing, self._more = (
+            invocation,
+            tool,
+            scratch,
+            listed,
+            more,
+        )
+        self._graph = graph.Graph(listed.lines, invocation.sources)
+        self._env = dict(os.environ) | dict(listed.assignments)
+        self._steps: dict[Line, Step] = {}
+        self._verbose = invocation.has("-v", "-v2")
+
+    def _lines(self, *roles: Role) -> list[Line]:
+        return [line for line in self._listing.lines if line.role in roles]
+
+    def plan(self) -> Plan:
+        self._check()
+        for line in self._listing.lines:
+            self._steps[line] = self._step(line)
+        threads = int(self._invocation.last("-t") or 1) or len(os.sched_getaffinity(0))
+        shown = self._listing.assignments if self._verbose else []
+        preface = self._listing.warnings + "".join(f"{listing.PREFIX}{name}={value}\n" for name, value in shown)
+        return Plan(
+            list(self._steps.values()),
+            self._env | {"TMPDIR": self._scratch} | locate.inside(self._tool),
+            trace=self._trace,
+            sites=[
+                self._site(line) for line in self._lines(Role.ASSEMBLE, Role.DEVICE_LINK) if self._writes_image(line)
+            ],
+            units=[unit for source in self._invocation.sources for unit in self._units(source)],
+            jobs=threads if self._listing.threaded else 1,
+            preface=os.fsencode(preface),
+            on_failure=self._on_failure,
+            leftovers=[line.text for line in self._lines(Role.REMOVE) if line.text not in self._invocation.outputs],
+        )
+
+    def _check(self) -> None:
+        """Refuse a listing in which machine code could be made, or packed, where we would not see it."""
+        invocation, writers = self._invocation, self._graph.writers
+        if self._lines(Role.RUN) != (self._lines(*set(Role) - {Role.REMOVE})[-1:] if invocation.has("-run") else []):
+            raise Unfamiliar
+        if any(self._graph.source[line] is None for line in self._lines(Role.ASSEMBLE, Role.CICC, Role.FRONT_END)):
+            raise Unfamiliar
+        for line in self._lines(Role.PACK):
+            packed = graph.images(line)
+            if len(packed) != sum(word.startswith("--image") for word in line.words):
+                raise Unfamiliar
+            for kind, _, path in packed:
+                made_in_sight = path in writers and writers[path].role in (Role.ASSEMBLE, Role.DEVICE_LINK)
+                if kind == "elf" and not made_in_sight and path not in invocation.inputs:
+                    raise Unfamiliar
+        if invocation.mode == "-cubin" and not any(
+            map(self._writes_image, self._lines(Role.ASSEMBLE, Role.DEVICE_LINK))
+        ):
+            raise Unfamiliar
+
+    def _step(self, line: Line) -> Step:
+        step = Step(self._work(line), [self._steps[earlier] for earlier in self._graph.after[line]])
+        if line.role is Role.RUN:
+            step.env, step.interactive = self._env, True
+        if self._verbose:
+            lead = {Role.FILTER: listing.FILTER, Role.REMOVE: "rm "}.get(line.role, "")
+            step.announcement = os.fsencode(f"{listing.PREFIX}{lead}{line.text}\n")
+        return step
+
+    def _work(self, line: Line) -> list[str] | Callable[[], None]:
+        if line.role is Role.FILTER:
+            return self._depfile_writer(line)
+        if line.role is Role.REMOVE:  # Done at the end. Under --threads the listing has these out of order.
+            return lambda: None
+        if line.role is Role.ARCHIVE:  # nvcc starts a new archive, without saying so.
+            return ["/bin/sh", "-c", f'rm -f -- "$1"; set --; {line.text}', "sh", *graph.outputs(line)]
+        return ["/bin/sh", "-c", line.text]
+
+    def _depfile_writer(self, line: Line) -> Callable[[], None]:
+        invocation, lines = self._invocation, self._listing.lines
+        earlier = [e for e in lines[: lines.index(line)] if e.role is Role.PREPROCESS and not self._graph.after[e]]
+        begun = {self._graph.source[e] for e in earlier}
+        # Where several sources share a depfile, each overwrites it.
+        owners = [
+            s
+            for s in invocation.sources
+            if s in begun and os.path.normpath(invocation.depfile_of(s)) == os.path.normpath(line.text)
+        ]
+        if not owners:
+            raise Unfamiliar
+        own = [e for e in earlier if self._graph.source[e] == owners[-1]]
+        preprocessed = sorted((graph.outputs(e)[0] for e in own), key=lambda path: path.endswith(".cpp4.ii"))
+        target = invocation.dependency_target(owners[-1])
+
+        def write() -> None:
+            text = dependencies.render(target, preprocessed, not invocation.has("-MMD"), invocation.has("-MP"))
+            files.write(line.text, depfile.extend(text, self._more))
+
+        if not os.access(os.path.dirname(line.text) or ".", os.W_OK):
+            raise Unfamiliar  # nvcc has its own words and status for that.
+        return write
+
+    def _on_failure(self, status: int) -> tuple[int, bytes]:
+        status = status if status > 0 else 128 - status
+        return (255 if self._listing.threaded else status, f"# --error {status:#x} --\n".encode() * self._verbose)
+
+    def _trace(self) -> Callable[[], Reads]:
+        named = [path for path in self._graph.writers if not path.startswith(self._scratch)]
+        if set(map(os.path.normpath, named)) != set(map(os.path.normpath, self._invocation.outputs)):
+            raise Uncacheable("side_outputs")
+        finish = tracing.start(self._listing, self._tool, self._scratch, self._env | {"TMPDIR": self._scratch})
+        for line in self._lines(Role.PREPROCESS, Role.HOST_COMPILE):
+            self._steps[line].work = self._work(line)
+        return finish
+
+    @staticmethod
+    def _writes_image(line: Line) -> bool:
+        """For a target that is PTX alone, ptxas only checks it. nvlink can also write a linker script."""
+        return bool(line.value("-o")) and not line.value("--gen-host-linker-script")
+
+    def _site(self, line: Line) -> Site:
+        def divert() -> str:
+            path = os.path.join(self._scratch, f"unpatched-{self._listing.lines.index(line)}.cubin")
+            line.redirect_output(path)
+            self._steps[line].work = self._work(line)
+            return path
+
+        return Site(
+            self._steps[line],
+            graph.outputs(line)[0],
+            divert,
+            self._graph.source[line],
+            partial(units.link_inputs, line),
+        )
+
+    def _units(self, source: str) -> list[Unit]:
+        lines = [line for line in self._listing.lines if self._graph.source[line] == source]
+        packs = [line for line in lines if line.role is Role.PACK]
+        found = []
+        for line in packs or [line for line in lines if line.role is Role.ASSEMBLE and self._writes_image(line)]:
+            packed = graph.images(line)
+            if self._lines(Role.DEVICE_LINK) and not self._invocation.has("-r"):
+                link = Link.HERE
+            else:
+                link = Link.BY_DRIVER if line.value("--embedded-fatbin") else Link.ELSEWHERE
+            found.append(
+                Unit(
+                    self._steps[line],
+                    source,
+                    architectures=list(dict.fromkeys(arch for _, arch, _ in packed)),
+                    relocatable="--device-c" in line.words or any(kind == "nvvm" for kind, _, _ in packed),
+                    link=link,
+                    functions=partial(units.functions, lines),
+                    attach=partial(units.attach, line),
+                )
+            )
+        return found

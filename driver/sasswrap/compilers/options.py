@@ -1,0 +1,95 @@
+"""Splits a command line of NVIDIA's tools into options, by a table of flags. Option files are opened up."""
+
+from __future__ import annotations
+
+import os
+
+from sasswrap import files
+from sasswrap.errors import Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+INPUT = ""
+_MAX_DEPTH = 32
+_MAX_FILES = 10_000
+
+
+class Option:
+    def __init__(self, name: str, value: str | None, words: list[str], known: bool = True) -> None:
+        self.name = name
+        """The first spelling in the table, or INPUT for a file."""
+        self.value = value
+        self.words = words
+        """As written."""
+        self.known = known
+
+
+class Table:
+    """Built from rows like `-o,--output-file=`: the spellings of a flag, and `=` if it takes a value."""
+
+    def __init__(self, rows: str, joined: str) -> None:
+        self.joined = joined.split()
+        """Flags whose value may follow with nothing between, as in -O3."""
+        self._rows = {name: row for row in rows.split() for name in row.rstrip("=").split(",")}
+
+    def spellings(self, name: str) -> list[str]:
+        return self._rows.get(name, name).rstrip("=").split(",")
+
+    def match(self, word: str, following: str | None) -> Option | None:
+        name, equals, value = word.partition("=")
+        if row := self._rows.get(name):
+            name = self.spellings(name)[0]
+            if equals or not row.endswith("="):
+                return Option(name, value if equals else None, [word])
+            return Option(name, following, [word] if following is None else [word, following])
+        for prefix in self.joined:
+            if word.startswith(prefix):
+                return Option(prefix, word[len(prefix) :], [word])
+        return None
+
+
+def scan(args: list[str], match: Callable[[str, str | None], Option | None]) -> tuple[list[Option], list[str]]:
+    """The options in order, and the option files that they came from."""
+    opened: list[str] = []
+
+    def options(words: list[str], depth: int) -> Iterator[Option]:
+        position = 0
+        while position < len(words):
+            word, following = words[position], words[position + 1] if position + 1 < len(words) else None
+            if not word.startswith("-") or word == "-":
+                option = match(word, None) or Option(INPUT, word, [word])
+            else:
+                option = match(word, following) or Option(word, None, [word], known=False)
+            position += len(option.words)
+            paths = (option.value or "").split(",") if option.name == "-optf" else []
+            if not paths or not all(map(os.path.isfile, paths)):  # The tool will say what is missing.
+                yield option
+                continue
+            for path in paths:
+                if depth >= _MAX_DEPTH or len(opened) >= _MAX_FILES:
+                    raise Error(f"option files nest over {_MAX_DEPTH} deep at {path}. Does one include itself?")
+                opened.append(path)
+                yield from options(split(os.fsdecode(files.read(path))), depth + 1)
+
+    return list(options(args, 0)), opened
+
+
+def split(text: str) -> list[str]:
+    """The words of an option file. Double quotes group, a backslash escapes, and single quotes are plain text."""
+    if '"' not in text and "\\" not in text:
+        return text.split()
+    words, word, quoted = [], "", False
+    characters = iter(text)
+    for character in characters:
+        if character == "\\":
+            word += next(characters, "")
+        elif character == '"':
+            quoted = not quoted
+        elif quoted or not character.isspace():
+            word += character
+        else:
+            words.append(word)
+            word = ""
+    return [word for word in (*words, word) if word]

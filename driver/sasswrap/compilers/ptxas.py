@@ -1,0 +1,85 @@
+"""The adapter for ptxas: one step, from PTX to a cubin."""
+
+from __future__ import annotations
+
+import os
+
+from sasswrap import files
+from sasswrap.compilers import locate, options
+from sasswrap.compilers.invocation import Invocation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from sasswrap.compilers.invocation import Passes
+    from sasswrap.plan.model import Plan
+
+_FLAGS = """
+-o,--output-file= -arch,--gpu-name= -c,--compile-only -g,--device-debug -lineinfo,--generate-line-info
+-O,--opt-level= -m,--machine= -e,--entry= -v,--verbose -optf,--options-file= -ias,--input-as-string=
+-h,--help -V,--version -arch-ls,--list-arch -version-ls,--list-version -Ofc,--Ofast-compile=
+-allow-expensive-optimizations,--allow-expensive-optimizations= -apply-controls,--apply-controls=
+-dlcm,--def-load-cache= -dscm,--def-store-cache= -flcm,--force-load-cache= -fscm,--force-store-cache=
+-func-maxrregcount,--device-function-maxrregcount= -maxrregcount,--maxrregcount= -fmad,--fmad=
+-device-stack-protector,--device-stack-protector= -enable-func-clone-sc,--enable-func-clone-sc=
+-maxntid,--maxntid= -minnctapersm,--minnctapersm= -pic,--position-independent-code= -sanitize,--sanitize=
+-regUsageLevel,--register-usage-level= -split-compile,--split-compile= -make-errors-visible-at-exit
+"""
+
+
+class PtxasInvocation(Invocation):
+    table = options.Table(_FLAGS, joined="-O -m")
+    variables = ("PTX", "CUDA", "NV", "_NV", "__NV", "OCG")
+
+    def __init__(self, args: list[str]) -> None:
+        super().__init__(args)
+        self.options, self.option_files = options.scan(args, self.table.match)
+        self.inputs = self.values(options.INPUT)
+        # The value of a flag that the table lacks looks like an input, but names no file.
+        self.sources = [path for path in self.inputs if os.path.exists(path)] or self.inputs
+        self.device_sources = self.sources[:1] or ["-"]
+        self.products = {self.last("-o") or "elf.o": self.device_sources}
+        self.is_query = not args or self.has("-h", "-V", "-arch-ls", "-version-ls")
+
+    def answer(self, tool: str, passes: Callable[[], Passes]) -> int | None:
+        """Triton keys its own cache on all of `--version`. Parsers look for capitals, so the line has none."""
+        if not self.has("-V") or not (in_force := passes()):
+            return None
+        import subprocess
+
+        status = subprocess.call(self.command(tool), env=locate.environment_for(tool))
+        if status == 0:
+            files.emit(1, f"sasswrap passes {in_force[0]}\n".encode())
+        return status
+
+    def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+        from sasswrap.plan.model import Link, Plan, Reads, Site, Step, Unit
+
+        step, (output,), (source,) = Step(self.command(tool)), self.products, self.device_sources
+
+        def divert() -> str:
+            path = os.path.join(scratch, "unpatched.cubin")
+            # Each -o is kept, because ptxas warns when there are two.
+            words = [
+                ["-o", f"{path}{'' if o.value == output else '.unused'}"] if o.name == "-o" else o.words
+                for o in self.options
+            ]
+            step.work = [
+                tool,
+                *(word for option in words for word in option),
+                *([] if self.has("-o") else ["-o", path]),
+            ]
+            return path
+
+        def attach(note: bytes) -> None:
+            files.write(output, files.read(output) + note)
+
+        named = [option.value or option.name.partition("=")[2] for option in self.options if option.name != "-o"]
+        return Plan(
+            [step],
+            locate.environment_for(tool),
+            trace=lambda: lambda: Reads(programs=[tool], files=list(filter(os.path.isfile, named))),
+            sites=[Site(step, output, divert, source)],
+            units=[Unit(step, source, [], False, Link.ELSEWHERE, set, attach)],
+        )

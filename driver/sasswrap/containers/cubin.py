@@ -1,0 +1,175 @@
+"""NVIDIA's device ELF: its architecture, and each function's code and resources. It is never laid out anew."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from sasswrap.containers.elf import MAGIC, Elf, Section, string_at
+from sasswrap.containers.image import Image
+from sasswrap.errors import Damaged
+
+_EM_CUDA = b"\xbe\x00"
+_STT_FUNC = 2
+_STO_CUDA_ENTRY = 0x10
+_SHN_XINDEX = 0xFFFF
+_KNOWN_ABI_VERSIONS = (7, 8)
+_EIATTR_MIN_STACK_SIZE = 0x12
+_EIATTR_REGCOUNT = 0x2F
+_EICOMPAT_ARCH_SPECIFIC = 9
+_UNBOUNDED = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a kernel needs, as `cuobjdump -res-usage` prints it."""
+
+    registers: int
+    stack: int | None
+    """Bytes per thread; None when recursion leaves it unbounded."""
+    shared: int
+    """Static bytes per block."""
+
+
+@dataclass(frozen=True)
+class Code:
+    """A `.text.NAME` section."""
+
+    name: str
+    offset: int
+    size: int
+    is_kernel: bool
+    resources: Resources
+    callees: list[tuple[str, int, int]] = field(default_factory=list)
+    """Name, start and size of each private copy of a function that ptxas placed after this one's code."""
+    relocated: list[int] = field(default_factory=list)
+    """The offsets that relocations point at."""
+
+
+@dataclass(frozen=True)
+class _Symbol:
+    index: int
+    name: str
+    start: int
+    size: int
+    is_kernel: bool
+
+
+def is_cubin(data: bytes | memoryview) -> bool:
+    return data[:4] == MAGIC and data[18:20] == _EM_CUDA
+
+
+def read_image(data: bytes) -> Image:
+    cubin = Cubin(data)
+    return Image("cubin", cubin.arch, data, cubin.final)
+
+
+class Cubin:
+    def __init__(self, data: bytes) -> None:
+        if not is_cubin(data):
+            raise Damaged("it does not start with a cubin's ELF header")
+        self._elf = Elf(data)
+        if not self._elf.sections:
+            raise Damaged("it has no sections")
+        self._elf.check_extents()
+        self._by_name = {section.name: section for section in self._elf.sections}
+        self.final = self._elf.type == "ET_EXEC"
+        self.known_layout = self._elf.is_64_bit and self._elf.abi_version in _KNOWN_ABI_VERSIONS
+        self.arch = self._arch()
+
+    def _arch(self) -> str:
+        flags = self._elf.flags
+        if self._elf.abi_version < 8:
+            return f"sm_{flags & 0xFF}{'a' if flags & 0x800 else ''}"
+        number = flags >> 8 & 0xFF
+        compat = {key: value for key, value, _ in self._attributes(".nv.compat")}
+        if flags & 0x8 or compat.get(_EICOMPAT_ARCH_SPECIFIC):
+            return f"sm_{number}a"
+        # Only the recorded command line, `-arch sm_120f -m 64`, tells a family build. The first is the last tool's.
+        note = self._by_name.get(".note.nv.tkinfo")
+        named = note and re.search(rb"-arch sm_\d+(f?)", self._elf.contents(note))
+        return f"sm_{number}{named[1].decode() if named else ''}"
+
+    def _attributes(self, name: str) -> Iterator[tuple[int, int, bytes]]:
+        """Key, value and payload of each record: u8 format, u8 key, u16 value (for format 4, a length)."""
+        data = bytes(self._elf.contents(self._by_name[name])) if name in self._by_name else b""
+        position = 0
+        while position < len(data):
+            form, key, value = struct.unpack("<BBH", data[position : position + 4].ljust(4, b"\0"))
+            end = position + 4 + (value if form == 4 else 0)
+            if end > len(data):
+                raise Damaged(f"section {name} ends inside a record")
+            yield key, value, data[position + 4 : end]
+            position = end
+
+    def metadata(self, function: str) -> dict[str, bytes]:
+        """The sections beside its code that belong to one function: attributes and constants."""
+        names = (f"{prefix}.{function}" for prefix in (".nv.info", ".nv.constant0", ".nv.constant2"))
+        return {n: bytes(self._elf.contents(self._by_name[n])) for n in names if n in self._by_name}
+
+    def functions(self) -> list[Code]:
+        symbols, relocations = self._function_symbols(), self._relocations()
+        figures = {
+            (key, int.from_bytes(payload[:4], "little")): int.from_bytes(payload[4:], "little")
+            for key, _, payload in self._attributes(".nv.info")
+            if len(payload) == 8
+        }
+        found = []
+        for index, section in enumerate(self._elf.sections):
+            if not section.name.startswith(".text."):
+                continue
+            name, inside = section.name.removeprefix(".text."), symbols.get(index, [])
+            own = next((symbol for symbol in inside if symbol.start == 0), None)
+            if own is None or section.type != "SHT_PROGBITS":
+                raise Damaged(f"section {section.name} holds no function")
+            stack = figures.get((_EIATTR_MIN_STACK_SIZE, own.index), 0)
+            shared = self._by_name.get(f".nv.shared.{name}")
+            resources = Resources(
+                registers=figures.get((_EIATTR_REGCOUNT, own.index), section.info >> 24),
+                stack=None if stack == _UNBOUNDED else stack,
+                shared=shared.size if shared else 0,
+            )
+            callees = _callees(section, inside)
+            relocated = relocations.get(index, [])
+            found.append(Code(name, section.offset, section.size, own.is_kernel, resources, callees, relocated))
+        if stray := set(symbols) - {0} - {i for i, s in enumerate(self._elf.sections) if s.name[:6] == ".text."}:
+            raise Damaged(f"function {symbols[min(stray)][0].name} lies in no code section")
+        for first, second in pairwise(sorted((code.offset, code.offset + code.size) for code in found)):
+            if first[1] > second[0]:
+                raise Damaged("two code sections overlap")
+        return found
+
+    def _function_symbols(self) -> dict[int, list[_Symbol]]:
+        """The function symbols of each section, by its index."""
+        table = self._by_name.get(".symtab")
+        if table is None:
+            return {}
+        names = bytes(self._elf.contents(self._elf.section_at(table.link)))
+        extension = next((s for s in self._elf.sections if s.type == "SHT_SYMTAB_SHNDX"), None)
+        wide = dict(enumerate(row[0] for row in self._elf.records(extension, "<I"))) if extension else {}
+        found: dict[int, list[_Symbol]] = {}
+        for index, row in enumerate(self._elf.records(table, "<IBBHQQ" if self._elf.is_64_bit else "<IIIBBH")):
+            name, info, other, home, start, size = row if self._elf.is_64_bit else (row[0], *row[3:], *row[1:3])
+            if info & 0xF == _STT_FUNC:
+                symbol = _Symbol(index, string_at(names, name), start, size, bool(other & _STO_CUDA_ENTRY))
+                found.setdefault(wide.get(index, 0) if home == _SHN_XINDEX else home, []).append(symbol)
+        return found
+
+    def _relocations(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for section in self._elf.sections:
+            if self._elf.is_64_bit and section.type in ("SHT_REL", "SHT_RELA"):
+                rows = self._elf.records(section, "<QQ" if section.type == "SHT_REL" else "<QQq")
+                found.setdefault(section.info, []).extend(row[0] for row in rows)
+        return found
+
+
+def _callees(section: Section, symbols: list[_Symbol]) -> list[tuple[str, int, int]]:
+    """Each runs to the next one's start. Their symbols read `$CALLER$CALLEE`."""
+    names = {symbol.start: symbol.name.rpartition("$")[2] for symbol in symbols if symbol.start}
+    if any(start > section.size for start in names):
+        raise Damaged(f"a function starts outside section {section.name}")
+    return [(names[start], start, end - start) for start, end in pairwise([*sorted(names), section.size])]

@@ -1,0 +1,174 @@
+"""NVIDIA's fatbin: a header, then entries that each hold a cubin, PTX or LTO IR, maybe compressed."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+
+from sasswrap.containers import compression, cubin
+from sasswrap.containers.image import Image, Place, Visitor
+from sasswrap.errors import Damaged, Error
+
+MAGIC = b"\x50\xed\x55\xba"
+
+_HEADER = struct.Struct("<4sHHQ")  # magic, version, header size, size of the entries
+_ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")  # kind, header size, padded, packed, SM, flags, unpacked
+_SIZES = struct.Struct("<QI")  # padded and packed, at byte 8 of an entry
+_CUBIN = 2
+_CUBIN_GROUP = 0x100  # From `nvcc --concat`: several cubins compressed as one.
+_OTHER_KINDS = {1: "ptx", 8: "lto"}
+_SUFFIXES = {0x100000: "a", 0x200000: "f"}
+
+
+@dataclass
+class _Entry:
+    header: bytearray
+    payload: bytes | memoryview
+    kind: int
+    packed_size: int
+    sm: int
+    flags: int
+    unpacked_size: int
+
+    @property
+    def compressed(self) -> bool:
+        return bool(self.flags & (compression.LZ4 | compression.ZSTD))
+
+    @property
+    def arch(self) -> str:
+        return f"sm_{self.sm}" + "".join(text for bit, text in _SUFFIXES.items() if self.flags & bit)
+
+    def contents(self) -> bytes:
+        if not self.compressed:
+            return bytes(self.payload)
+        return compression.unpack(self.flags, bytes(self.payload[: self.packed_size]), self.unpacked_size)
+
+    def fill(self, data: bytes) -> None:
+        """Hold `data` in the same encoding, and in the same room if it fits."""
+        if self.compressed:
+            self.unpacked_size = len(data)
+            struct.pack_into("<Q", self.header, 56, len(data))
+            data = compression.pack(self.flags, data, len(self.payload))
+            self.packed_size = len(data)
+        self.payload = data.ljust(max(len(self.payload), _aligned(len(data))), b"\0")
+
+    def squeeze(self) -> None:
+        """Give up all the room that the entry can spare."""
+        if self.compressed and (self.kind in (_CUBIN, _CUBIN_GROUP) or _OTHER_KINDS.get(self.kind) == "ptx"):
+            old = bytes(self.payload[: self.packed_size])
+            packed = min(old, compression.pack(self.flags, self.contents(), 0), key=len)
+            self.packed_size = len(packed)
+            self.payload = packed.ljust(_aligned(len(packed)), b"\0")
+
+    def encode(self) -> bytes:
+        _SIZES.pack_into(self.header, 8, len(self.payload), self.packed_size)
+        return bytes(self.header) + self.payload
+
+
+def rewrite_file(view: memoryview, place: Place, visit: Visitor) -> bytes | None:
+    """Rewrite a file of fatbins. If it is a single one, nothing points into it, and it may grow."""
+    size = _size_at(view, 0, place)
+    if MAGIC in bytes(view[size:]):
+        return bytes(view) if rewrite_section(view, place, visit) else None
+    new = _rewrite(view[:size], place, visit, may_grow=True)
+    return new and new + view[size:]
+
+
+def rewrite_section(view: memoryview, place: Place, visit: Visitor) -> bool:
+    """Rewrite, in place, the fatbins that lie in a row with zeros between them. True if any changed."""
+    position, count, changed = 0, 0, False
+    while position < len(view):
+        if view[position] == 0:
+            position += 1
+            continue
+        count += 1
+        here = place.within(f" fatbin {count}")
+        end = position + _size_at(view, position, here)
+        if new := _rewrite(view[position:end], here, visit, may_grow=False):
+            view[position:end] = new
+            changed = True
+        position = end
+    return changed
+
+
+def _aligned(size: int) -> int:
+    return -(-size // 8) * 8
+
+
+def _size_at(view: memoryview, position: int, place: Place) -> int:
+    if len(view) - position < _HEADER.size or view[position : position + 4] != MAGIC:
+        raise place.damaged(f"there is no fatbin header at byte {position:,}")
+    _, _, header_size, size = _HEADER.unpack_from(view, position)
+    if header_size < _HEADER.size or position + header_size + size > len(view):
+        raise place.damaged(f"its header promises {header_size + size:,} bytes of {len(view) - position:,}")
+    return int(header_size + size)
+
+
+def _entries(view: memoryview, position: int, place: Place) -> list[_Entry]:
+    entries: list[_Entry] = []
+    while position < len(view):
+        if len(view) - position < _ENTRY.size:
+            raise place.damaged("it ends inside an entry's header")
+        kind, header_size, padded, packed, sm, flags, unpacked = _ENTRY.unpack_from(view, position)
+        start, end = position + header_size, position + header_size + padded
+        if header_size < _ENTRY.size or end > len(view) or packed > padded:
+            raise place.damaged(f"the sizes in entry {len(entries) + 1} do not add up")
+        entries.append(_Entry(bytearray(view[position:start]), view[start:end], kind, packed, sm, flags, unpacked))
+        position = end
+    return entries
+
+
+def _rewrite(view: memoryview, place: Place, visit: Visitor, may_grow: bool) -> bytes | None:
+    magic, version, header_size, room = _HEADER.unpack_from(view)
+    entries = _entries(view, header_size, place)
+    changed = [_visit(entry, place.within(f" entry {n}"), visit) for n, entry in enumerate(entries, 1)]
+    if not any(changed):
+        return None
+
+    def excess() -> int:
+        return int(sum(len(entry.header) + len(entry.payload) for entry in entries) - room)
+
+    if not may_grow:
+        for entry in entries:
+            if excess() > 0:
+                entry.squeeze()
+        if excess() > 0:
+            raise Error(
+                f"{place.label}: the patched code needs {excess():,} bytes more than the file has for it. "
+                "Build through sasswrap-nvcc, which patches before packing, or compile with --no-compress."
+            )
+        entries[-1].payload = bytes(entries[-1].payload) + bytes(-excess())
+    body = b"".join(entry.encode() for entry in entries)
+    return _HEADER.pack(magic, version, header_size, len(body)) + view[_HEADER.size : header_size] + body
+
+
+def _visit(entry: _Entry, place: Place, visit: Visitor) -> bool:
+    if entry.kind not in (_CUBIN, _CUBIN_GROUP):
+        visit(Image(_OTHER_KINDS.get(entry.kind, "unknown"), entry.arch, b""), place)
+        return False
+    try:
+        data = entry.contents()
+        sizes = _group_sizes(entry, len(data)) if entry.kind == _CUBIN_GROUP else [len(data)]
+        images = [cubin.read_image(data[sum(sizes[:n]) : sum(sizes[: n + 1])]) for n in range(len(sizes))]
+    except Damaged as cause:
+        raise place.damaged(cause) from None
+    parts = [visit(image, place) or image.data for image in images]
+    if entry.kind == _CUBIN_GROUP and [len(part) for part in parts] != sizes:
+        raise Error(f"{place.label}: a cubin packed by --concat cannot change its size. Build through sasswrap-nvcc.")
+    if (new := b"".join(parts)) == data:
+        return False
+    entry.fill(new)
+    return True
+
+
+def _group_sizes(entry: _Entry, total: int) -> list[int]:
+    """The header goes on with a record per cubin, of varying length: kind, version, u32 offset, u64 size."""
+    sizes: list[int] = []
+    position = _ENTRY.size
+    while sum(sizes) < total:
+        position = entry.header.find(struct.pack("<HHI", _CUBIN, 0x101, sum(sizes)), position) + 8
+        size = int.from_bytes(entry.header[position : position + 8], "little")
+        if position < _ENTRY.size or not 0 < size <= total - sum(sizes):
+            raise Damaged("the table of its concatenated cubins does not add up")
+        sizes.append(size)
+    return sizes

@@ -1,0 +1,29 @@
+"""Host objects, shared libraries and executables: the fatbins in their sections are rewritten in place."""
+
+from __future__ import annotations
+
+from sasswrap.containers import fatbin
+from sasswrap.containers.elf import Elf
+from sasswrap.containers.image import Image, Place, Visitor
+from sasswrap.errors import Damaged, Error
+
+_FINAL = ".nv_fatbin"
+_RELOCATABLE = "__nv_relfatbin"
+
+
+def rewrite(view: memoryview, place: Place, visit: Visitor) -> bool:
+    try:
+        elf = Elf(view)
+        elf.check_extents()
+    except Damaged as cause:
+        raise place.damaged(cause) from None
+    if not elf.sections:
+        raise Error(f"{place.label} has no section table to find device code by. Use it as the linker wrote it.")
+    if any(section.name.startswith(".gnu.lto_.asm") for section in elf.sections):
+        # Under -flto the fatbin is assembly inside GCC's IR, and a linker ignores any copy outside that.
+        visit(Image("host-lto", "", b""), place)
+    # What a linked file still has of relocatable code is never loaded.
+    wanted = (_FINAL, _RELOCATABLE) if elf.type == "ET_REL" else (_FINAL,)
+    sections = [s for s in elf.sections if s.name in wanted and s.type != "SHT_NOBITS"]
+    changed = [fatbin.rewrite_section(elf.contents(section), place, visit) for section in sections]
+    return any(changed)

@@ -1,0 +1,74 @@
+"""Finds the images in a file of any known format, and puts changed ones back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sasswrap import files
+from sasswrap.containers import archive, cubin, elf, fatbin, host
+from sasswrap.containers.image import Image, Place, Visitor
+from sasswrap.errors import Damaged, Error
+
+if TYPE_CHECKING:
+    from sasswrap.files import Buffer
+
+_LLVM_BITCODE = b"BC\xc0\xde"
+
+
+class UnknownFormat(Error):
+    """The file is no container at all, as opposed to a damaged one."""
+
+
+def rewrite(path: str, visit: Visitor) -> tuple[Buffer, bool]:
+    """The contents of `path` with the visitor's changes, and whether there were any. The file stays as it is."""
+    buffer = files.load(path)
+    view, place = memoryview(buffer), Place(path)
+    if cubin.is_cubin(view):
+        new = _rewrite_cubin(view, place, visit)
+    elif view[:4] == fatbin.MAGIC:
+        new = fatbin.rewrite_file(view, place, visit)
+    elif view[:4] == elf.MAGIC:
+        return buffer, host.rewrite(view, place, visit)
+    elif view[:8] == archive.MAGIC:
+        members = archive.members(view, place)
+        changed = [_rewrite_member(body, place.within(f"({name})"), visit) for name, body in members]
+        return buffer, any(changed)
+    elif view[:8] == archive.THIN_MAGIC:
+        raise Error(f"{path} is a thin archive, which holds no code itself. Name its members instead.")
+    else:
+        what = "is empty" if not view else "is not a cubin, fatbin, object, archive, library or executable"
+        raise UnknownFormat(f"{path} {what}. Name a file that a CUDA compiler or a linker wrote.")
+    return (buffer, False) if new is None else (new, True)
+
+
+def is_host_file(head: bytes) -> bool:
+    return head[:4] == elf.MAGIC and not cubin.is_cubin(head)
+
+
+def images(path: str) -> list[tuple[Image, Place]]:
+    found: list[tuple[Image, Place]] = []
+    rewrite(path, lambda image, place: found.append((image, place)))
+    return found
+
+
+def _rewrite_cubin(view: memoryview, place: Place, visit: Visitor) -> bytes | None:
+    try:
+        image = cubin.read_image(bytes(view))
+    except Damaged as cause:
+        raise place.damaged(cause) from None
+    return visit(image, place)
+
+
+def _rewrite_member(view: memoryview, place: Place, visit: Visitor) -> bool:
+    if cubin.is_cubin(view):
+        if (new := _rewrite_cubin(view, place, visit)) is None:
+            return False
+        if len(new) != len(view):
+            raise Error(f"{place.label}: a cubin in an archive cannot change its size. Patch it before archiving.")
+        view[:] = new
+        return True
+    if view[:4] == fatbin.MAGIC:
+        return fatbin.rewrite_section(view, place, visit)
+    if view[:4] == _LLVM_BITCODE:
+        visit(Image("host-lto", "", b""), place)
+    return view[:4] == elf.MAGIC and host.rewrite(view, place, visit)

@@ -1,0 +1,50 @@
+"""What the passes did, as records and as lines of text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+SCHEMA = 1
+"""The version of every JSON document that sasswrap writes."""
+
+
+class Outcome(str, Enum):
+    REWROTE = "rewrote"
+    WOULD_REWRITE = "would-rewrite"
+    UNCHANGED = "unchanged"
+    FLAGGED = "flagged"
+    DECLINED = "declined"
+    UNDECIDED = "undecided"  # A selector needs the compile, and this is a link or a finished file.
+    DEFERRED = "deferred"  # Relocatable code: the pass runs at the device link.
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    """The pass."""
+    block: int
+    """The block's place in the config, from 1."""
+    id: str
+    mode: str
+    image: str
+    arch: str
+    function: str | None
+    outcome: Outcome
+    message: str = ""
+    instructions: int = 0
+    offsets: Sequence[int] = ()
+
+    def __str__(self) -> str:
+        name = self.name if self.id == self.name else f"{self.name} ({self.id})"
+        what = self.outcome.value.replace("-", " ")
+        if self.outcome in (Outcome.REWROTE, Outcome.WOULD_REWRITE) and self.function:
+            what += f" {len(self.offsets):,} of {self.instructions:,} instructions"
+        subject = " ".join(filter(None, (self.image, self.arch, self.function)))
+        return printable(f"{name} [{self.mode}] {subject}: {what}" + (f": {self.message}" if self.message else ""))
+
+
+def printable(text: str) -> str:
+    """Names come from binaries, and must not be able to start a line or steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

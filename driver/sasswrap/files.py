@@ -1,0 +1,105 @@
+"""Reading, hashing and writing files so that nothing is ever half written."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from blake3 import blake3
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import mmap
+    from typing import TypeAlias
+
+    Buffer: TypeAlias = bytes | bytearray | mmap.mmap
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def load(path: str) -> bytearray | mmap.mmap:
+    """A private, writable view of a file that takes memory only for the pages in use."""
+    import mmap
+
+    with open(path, "rb") as file:
+        try:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        except (ValueError, OSError):  # Empty, or a pipe.
+            return bytearray(file.read())
+
+
+def digest(data: bytes) -> str:
+    return blake3(data).hexdigest(20)
+
+
+def signature(status: os.stat_result) -> str:
+    """Text that changes whenever the file does. Unlike mtime, ctime cannot be set back."""
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def signature_of(path: str) -> str:
+    """The signature of `path`, or "" if nothing is there."""
+    try:
+        return signature(os.stat(path))
+    except OSError:
+        return ""
+
+
+def is_special(path: str) -> bool:
+    """Whether something other than a plain file is at `path`: a link, a device, a pipe or a folder."""
+    try:
+        return not stat.S_ISREG(os.lstat(path).st_mode)
+    except OSError:
+        return False
+
+
+def write(path: str, data: Buffer, mode: int | None = None) -> None:
+    """Replace `path` in one step. Links are followed, and a device such as /dev/null is written to."""
+    if is_special(path):
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as file:
+                file.write(data)
+            return
+        path = os.path.realpath(path)
+    partial = os.path.join(os.path.dirname(path), f".sasswrap-{os.urandom(8).hex()}")
+    try:
+        with open(partial, "xb") as file:
+            file.write(data)
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+        os.replace(partial, path)
+    except BaseException as error:
+        remove(partial)
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
+
+
+def remove(path: str) -> None:
+    """Delete `path` if it is a plain file."""
+    try:
+        if not is_special(path):
+            os.unlink(path)
+    except OSError:
+        pass
+
+
+def emit(descriptor: int, data: bytes) -> None:
+    """Write all of `data` to stdout or stderr. A stream that the caller closed swallows it."""
+    import errno
+
+    view = memoryview(data)
+    while view:
+        try:
+            view = view[os.write(descriptor, view) :]
+        except BlockingIOError:
+            import select
+
+            select.select([], [descriptor], [])
+        except OSError as error:
+            if error.errno != errno.EBADF:
+                raise
+            return

@@ -1,0 +1,81 @@
+"""A lifted cubin, and the checks that every edit to it must pass."""
+
+from __future__ import annotations
+
+from sasswrap.containers.cubin import Code, Cubin
+from sasswrap.errors import Damaged
+from sasswrap.ir.module import IllegalEdit, Module
+from sasswrap.ir.sass import architectures, control
+from sasswrap.ir.sass.function import WORD_SIZE, Function
+
+
+class SassModule:
+    def __init__(self, cubin: Cubin, sections: list[Code], data: bytearray) -> None:
+        self._cubin, self._sections, self._data = cubin, sections, data
+        self.uneditable = architectures.why_uneditable(cubin.arch)
+        if not self.uneditable and not cubin.known_layout:
+            self.uneditable = "the cubin's ELF layout is not one that this sasswrap knows"
+        self.functions: list[Function] = []
+        for section in sections:
+            own_size = section.callees[0][1] if section.callees else section.size
+            for name, start, size in [(section.name, 0, own_size), *section.callees]:
+                if size % WORD_SIZE and not self.uneditable:
+                    raise Damaged(f"function {name} ends inside an instruction")
+                span = range(start, start + size, WORD_SIZE)
+                self.functions.append(Function(data, cubin.arch, section, name, span))
+
+    @classmethod
+    def lift(cls, data: bytes) -> SassModule:
+        cubin = Cubin(data)
+        return cls(cubin, cubin.functions(), bytearray(data))
+
+    def lower(self) -> bytes:
+        return bytes(self._data)
+
+    def copy(self) -> SassModule:
+        return SassModule(self._cubin, self._sections, bytearray(self._data))
+
+    def revert(self, index: int, before: Module) -> None:
+        assert isinstance(before, SassModule)
+        extent = self.functions[index]._extent
+        self._data[extent] = before._data[extent]
+
+    def replaced_by(self, data: bytes) -> SassModule:
+        try:
+            new = self.lift(data)
+        except Damaged as cause:
+            raise IllegalEdit(f"the result is not a valid cubin: {cause}") from None
+        if new._cubin.arch != self._cubin.arch:
+            raise IllegalEdit(f"the result is for {new._cubin.arch}, not {self._cubin.arch}")
+        if new._cubin.final != self._cubin.final or new.uneditable != self.uneditable:
+            raise IllegalEdit("the result is another type of cubin")
+        places: dict[tuple[str | None, str], list[Function]] = {}
+        for function in new.functions:
+            places.setdefault((function.caller, function.name), []).append(function)
+        new.functions = []
+        for function in self.functions:
+            if not (namesakes := places.get((function.caller, function.name))):
+                raise IllegalEdit(f"the result lacks the function {function.name}")
+            new.functions.append(namesakes.pop(0))
+        if added := [name for (_, name), rest in places.items() if rest]:
+            raise IllegalEdit(f"the result has a new function, {added[0]}")
+        return new
+
+    def verify(self, before: Module, allowed: set[int]) -> dict[int, list[int]]:
+        assert isinstance(before, SassModule)
+        touched = {self.functions[index].caller or self.functions[index].name for index in allowed}
+        changes = {}
+        for index, (old, new) in enumerate(zip(before.functions, self.functions, strict=True)):
+            if index not in allowed:
+                beside_code = (new.caller or new.name) not in touched and (
+                    old.resources != new.resources or before._cubin.metadata(old.name) != self._cubin.metadata(new.name)
+                )
+                if old.code != new.code or beside_code:
+                    raise IllegalEdit(f"it changed {new.name}, which the block does not select")
+                continue
+            changed = new._changes_since(old)
+            for instruction in changed:
+                if reason := control.why_illegal(instruction.word):
+                    raise IllegalEdit(f"illegal control code at {new.name}+{instruction.offset:#x}: {reason}")
+            changes[index] = [instruction.offset for instruction in changed]
+        return changes

@@ -1,0 +1,1 @@
+"""What a compile consists of, and running it. Adapters make plans; the wrapper adds patch steps."""

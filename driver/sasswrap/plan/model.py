@@ -1,0 +1,113 @@
+"""A plan: the steps of one compile, and the places in it where device code appears."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+
+
+class Unfamiliar(Exception):
+    """The adapter cannot say what the compiler would do. The real compiler must run by itself."""
+
+
+@dataclass(eq=False)
+class Step:
+    work: list[str] | Callable[[], None]
+    """A program with its arguments, or something to do in this process."""
+    after: list[Step] = field(default_factory=list)
+    env: dict[str, str] | None = None
+    """In place of the plan's."""
+    announcement: bytes = b""
+    """Goes to stderr first."""
+    interactive: bool = False
+    """It keeps the caller's own stdout and stderr."""
+
+
+@dataclass
+class Site:
+    """A step that writes an image."""
+
+    step: Step
+    path: str
+    divert: Callable[[], str]
+    """Makes the step write to a temporary file, and returns that. The caller must then write `path`."""
+    source: str | None
+    """None for a device link."""
+    link_inputs: Callable[[], list[str]] = list
+
+
+class Link(Enum):
+    """Where a unit's relocatable code will be linked."""
+
+    HERE = "by this same command"
+    BY_DRIVER = "by a later call of the same compiler"
+    ELSEWHERE = "by any tool, or at run time"
+
+
+@dataclass
+class Unit:
+    """The device code of one source file, which is complete after `step`."""
+
+    step: Step
+    source: str
+    architectures: list[str]
+    relocatable: bool
+    link: Link
+    functions: Callable[[], set[str]]
+    """The symbols that it defines, as far as its cubins do not tell."""
+    attach: Callable[[bytes], None]
+    """Stores bytes in the unit's output, for the link to find."""
+
+
+@dataclass
+class HeaderSearch:
+    """One run of a C preprocessor."""
+
+    used: list[str]
+    folders: list[str]
+    forced: list[str]
+    """Names included from the command line."""
+
+
+@dataclass
+class Reads:
+    """All that the steps of a finished plan depended on, beyond the command line."""
+
+    programs: list[str] = field(default_factory=list)
+    """Paths, or names to find on the plan's PATH."""
+    tool_files: list[str] = field(default_factory=list)
+    """Parts of the toolchain, present or not."""
+    files: list[str] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
+    searches: list[HeaderSearch] = field(default_factory=list)
+
+
+@dataclass
+class Plan:
+    steps: list[Step]
+    """In an order in which they can run one by one."""
+    env: dict[str, str]
+    trace: Callable[[], Callable[[], Reads]] | None = None
+    """Prepares the steps to tell what they read. Call its result after the run. Both may raise `Uncacheable`."""
+    sites: list[Site] = field(default_factory=list)
+    units: list[Unit] = field(default_factory=list)
+    jobs: int = 1
+    preface: bytes = b""
+    """What the compiler's driver itself says on stderr."""
+    on_failure: Callable[[int], tuple[int, bytes]] = lambda status: (status, b"")
+    """From a failed step's status to the driver's exit status and last words."""
+    leftovers: list[str] = field(default_factory=list)
+    """Temporary files outside the scratch folder."""
+    verbatim: bool = True
+    """False if the compiler by itself would not do the same."""
+    _inserted: dict[Step, list[Step]] = field(default_factory=dict, init=False, repr=False)
+
+    def insert_after(self, earlier: Step, work: Callable[[], None]) -> None:
+        """Run `work` after `earlier`, and after what was put in there before, but ahead of all that needs it."""
+        step = Step(work, after=[earlier, *self._inserted.setdefault(earlier, [])])
+        for other in self.steps:
+            if earlier in other.after and other not in step.after:
+                other.after.append(step)
+        self.steps.insert(self.steps.index(step.after[-1]) + 1, step)
+        self._inserted[earlier].append(step)

@@ -1,0 +1,128 @@
+"""Runs a plan's steps, up to `jobs` at a time, from one thread so that a signal stops it anywhere."""
+
+from __future__ import annotations
+
+import os
+import selectors
+import subprocess
+from dataclasses import dataclass, field
+
+from sasswrap import files, process
+from sasswrap.plan.model import Plan, Step
+
+Transcript = list[tuple[int, bytes]]
+"""What went to stdout (1) and stderr (2), in order."""
+
+
+def run(plan: Plan, transcript: Transcript | None = None) -> int:
+    """The exit status. After a failure no more steps start, and those running finish."""
+    try:
+        return _Runner(plan, transcript).run()
+    except Exception:
+        process.stop_children()
+        raise
+    finally:
+        for path in plan.leftovers:
+            files.remove(path)
+
+
+@dataclass
+class _Child:
+    step: Step
+    process: subprocess.Popen[bytes]
+    open_streams: int
+    said: Transcript = field(default_factory=list)
+
+
+class _Runner:
+    def __init__(self, plan: Plan, transcript: Transcript | None) -> None:
+        self._plan, self._transcript = plan, transcript
+        self._selector = selectors.DefaultSelector()
+        self._running = 0
+        self._done: set[Step] = set()
+        self._status = 0
+
+    def run(self) -> int:
+        self._say(2, self._plan.preface)
+        waiting = list(self._plan.steps)
+        while self._running or (waiting and not self._status):
+            ready = next((step for step in waiting if self._done.issuperset(step.after)), None)
+            if ready and not self._status and self._running < self._plan.jobs:
+                waiting.remove(ready)
+                self._start(ready)
+            else:
+                self._listen()
+        if not self._status:
+            return 0
+        status, last_words = self._plan.on_failure(self._status)
+        self._say(2, last_words)
+        return status
+
+    def _say(self, stream: int, data: bytes) -> None:
+        files.emit(stream, data)
+        if data and self._transcript is not None:
+            self._transcript.append((stream, data))
+
+    def _finish(self, step: Step, status: int) -> None:
+        self._done.add(step)
+        self._status = self._status or status
+
+    def _start(self, step: Step) -> None:
+        self._say(2, step.announcement)
+        if callable(step.work):
+            step.work()
+            self._finish(step, 0)
+            return
+        env = self._plan.env if step.env is None else step.env
+        # Descriptors stay open, because make's job server reaches the tools through them.
+        if step.interactive or (self._plan.jobs == 1 and self._transcript is None):
+            self._finish(step, subprocess.Popen(step.work, env=env, close_fds=False).wait())
+            return
+        out, err = _channel(1), _channel(2)
+        try:
+            started = subprocess.Popen(step.work, env=env, close_fds=False, stdout=out[1], stderr=err[1])
+        finally:
+            os.close(out[1])
+            os.close(err[1])
+        child = _Child(step, started, open_streams=2)
+        self._selector.register(out[0], selectors.EVENT_READ, (child, 1))
+        self._selector.register(err[0], selectors.EVENT_READ, (child, 2))
+        self._running += 1
+
+    def _listen(self) -> None:
+        """Collect output. A step's is passed on when it ends, so that parallel steps do not interleave."""
+        for key, _ in self._selector.select():
+            child, stream = key.data
+            try:
+                data = os.read(key.fd, 1 << 16)
+            except OSError:  # How a terminal reports its end.
+                data = b""
+            if data:
+                child.said.append((stream, data))
+                continue
+            self._selector.unregister(key.fd)
+            os.close(key.fd)
+            child.open_streams -= 1
+            if not child.open_streams:
+                status = child.process.wait()
+                self._running -= 1
+                for said in child.said:
+                    self._say(*said)
+                self._finish(child.step, status)
+
+
+def _channel(stream: int) -> tuple[int, int]:
+    """Ends to read and write. A terminal stands in for a terminal, so that compilers keep their colours."""
+    if not os.isatty(stream):
+        return os.pipe()
+    import fcntl
+    import termios
+    import tty
+
+    try:
+        reader, writer = os.openpty()
+    except OSError:
+        return os.pipe()
+    tty.setraw(writer)
+    fcntl.ioctl(writer, termios.TIOCSWINSZ, fcntl.ioctl(stream, termios.TIOCGWINSZ, bytes(8)))
+    return reader, writer

@@ -1,0 +1,67 @@
+"""What is known of a call before any compiler runs."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sasswrap import files
+from sasswrap.cache import key
+from sasswrap.cache.store import Store
+from sasswrap.compilers import locate
+from sasswrap.config import find, settings
+from sasswrap.environment import switch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sasswrap.compilers.invocation import Invocation
+    from sasswrap.config.document import Document
+
+_CLOCK_REALTIME_COARSE = 5  # The clock that stamps files.
+
+
+def file_clock() -> int:
+    return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
+
+
+class Call:
+    def __init__(
+        self, name: str, invocation: Invocation, launched: str | None, named_config: str | None, started_ns: int
+    ) -> None:
+        self.name = name
+        self.invocation = invocation
+        self.launched = launched is not None
+        """Called as `sasswrap nvcc ...`, which build systems do for compiles and not for links."""
+        self.started_ns = started_ns
+        self.disabled = switch("SASSWRAP_DISABLE")
+        self.configs: dict[str | None, Document | None] = {}
+        """The config of each source, and under None that of the device link."""
+        subjects: list[str | None] = [*dict.fromkeys(invocation.device_sources + invocation.sources)]
+        for source in subjects + [None] * (invocation.links or not subjects):
+            if source is None and subjects and self.configs[subjects[0]]:
+                self.configs[None] = self.configs[subjects[0]]
+            else:
+                self.configs[source] = None if self.disabled else find.find(named_config, source)
+        if not self.disabled and not invocation.is_query:
+            for source in invocation.device_sources:
+                find.require(self.configs[source], source)
+        self.config = next(filter(None, self.configs.values()), None)
+        """The one that names the tools and the cache."""
+        self.tool = locate.find(name, launched, settings.tools(self.config).get(name))
+        self.store = Store(settings.CacheSettings(self.config))
+
+    def why_uncacheable(self) -> str | None:
+        invocation = self.invocation
+        if self.disabled or switch("SASSWRAP_NO_CACHE"):
+            return "disabled"
+        if invocation.uncacheable:
+            return invocation.uncacheable
+        if "-" in invocation.inputs or any(map(files.is_special, invocation.outputs)):
+            return "special_file"
+        return "special_file" if any(os.path.exists(p) and not os.path.isfile(p) for p in invocation.sources) else None
+
+    def key(self) -> str:
+        configs = [f"{document.path} {document.digest}" if document else "" for document in self.configs.values()]
+        words = [word for option in self.invocation.options for word in option.words]
+        facts = [self.name, self.tool, str(self.launched), *configs, *self.invocation.args, "", *words]
+        return key.of_call(facts, self.invocation.variables)

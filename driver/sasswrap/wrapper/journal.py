@@ -1,0 +1,53 @@
+"""Tells what a call did: in the counters, on stderr or in a log if asked, and in a record per output."""
+
+from __future__ import annotations
+
+import os
+
+from sasswrap import counters, files
+from sasswrap.cache import stats
+from sasswrap.cache.store import REPORTS
+from sasswrap.environment import switch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sasswrap.wrapper.call import Call
+
+
+def publish(call: Call, outcome: str, lines: bytes = b"", record: bytes = b"", growth: int = 0) -> None:
+    """`outcome` is a counter's name. `record` is a JSON object, which gains that name."""
+    if call.disabled:
+        return
+    subject = " ".join(call.invocation.products)
+    verdict = (
+        f"cache {outcome}" if outcome in (counters.HIT, counters.MISS) else f"not cached: {counters.REASONS[outcome]}"
+    )
+    lines += os.fsencode(f"sasswrap: {subject}: {verdict}\n")
+    if switch("SASSWRAP_VERBOSE"):
+        files.emit(2, lines)
+    uses_cache = not switch("SASSWRAP_NO_CACHE")
+    record = record and b'{"cache": "%s", %s' % (outcome.encode(), record[1:])
+    name = os.path.basename(next(iter(call.invocation.products), "")).lstrip(".")[:50]
+    name += f"-{files.digest(os.fsencode(os.path.join(os.getcwd(), subject)))[:16]}.json"
+    try:
+        if log := os.environ.get("SASSWRAP_LOG"):
+            with open(log, "ab", buffering=0) as file:
+                file.write(lines)
+        if record and (folder := os.environ.get("SASSWRAP_REPORT_DIR")):
+            os.makedirs(folder, exist_ok=True)
+            files.write(os.path.join(folder, name), record)
+            record = b""
+    except OSError as error:
+        files.emit(2, os.fsencode(f"sasswrap: warning: cannot write {error.filename}: {error.strerror}.\n"))
+    if not uses_cache or call.store.settings.read_only:
+        return
+    try:
+        if record and call.config:
+            growth += call.store.write(os.path.join(call.store.settings.dir, REPORTS, name), record)
+    except OSError:
+        pass
+    size = stats.add(call.store, {outcome: 1, stats.BYTES: growth}).get(stats.BYTES, 0)
+    if 0 < call.store.settings.max_size < size:
+        from sasswrap.cache import upkeep
+
+        upkeep.trim(call.store)

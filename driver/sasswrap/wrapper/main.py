@@ -1,0 +1,49 @@
+"""The cache-hit path: everything up to the point where a compiler has to run."""
+
+from __future__ import annotations
+
+import os
+
+from sasswrap import compilers, counters, files, process
+from sasswrap.cache import results
+from sasswrap.compilers import locate
+from sasswrap.config import find
+from sasswrap.environment import switch
+from sasswrap.wrapper import journal
+from sasswrap.wrapper.call import Call, file_clock
+
+
+def run(name: str, args: list[str], launched: str | None) -> int:
+    started_ns = file_clock()
+    args, named_config = find.take_argument(args)
+    if locate.INSIDE in os.environ:
+        tool = locate.find(name, launched, None)
+        process.become([tool, *args], locate.environment_for(tool))
+    invocation = compilers.parse(name, args)
+    if invocation.is_query:
+        from sasswrap.wrapper import queries
+
+        return queries.run(name, invocation, launched, named_config)
+    switch("SASSWRAP_VERBOSE")  # A bad value should stop the build before the outputs are written.
+    call = Call(name, invocation, launched, named_config, started_ns)
+    if not call.why_uncacheable() and _replay(call):
+        return 0
+    from sasswrap.wrapper import miss
+
+    return miss.run(call)
+
+
+def _replay(call: Call) -> bool:
+    outputs = call.invocation.outputs
+    if not (result := results.find(call.store, call.key(), len(outputs))):
+        return False
+    try:
+        # Depfiles first: if we are stopped in between, an old object must not look up to date.
+        for path, data in reversed(list(zip(outputs, result.outputs, strict=True))):
+            files.write(path, data)
+    except OSError:
+        return False  # The compiler will say what is wrong, in its own words.
+    for stream, data in result.transcript:
+        files.emit(stream, data)
+    journal.publish(call, counters.HIT, result.lines, result.record)
+    return True

@@ -1,0 +1,1 @@
+"""Passes that treat an image as bytes."""

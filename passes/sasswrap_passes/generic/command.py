@@ -1,0 +1,95 @@
+"""The pass `command`."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sasswrap.api import ImagePass, Job, OptionError, PassError
+
+_PLACEHOLDERS = ("in", "out", "arch", "functions", "python")
+_PLACEHOLDER = re.compile(r"\{(" + "|".join(_PLACEHOLDERS) + r")\}")
+_OUTPUT_SHOWN = 600
+
+
+@dataclass(frozen=True)
+class Command(ImagePass):
+    """Run your own program on each image, in the config's folder and with no shell."""
+
+    name = "command"
+
+    run: tuple[str, ...]
+    on: Literal["cubin"] = "cubin"
+
+    def check(self, folder: str) -> None:
+        if len(self.run) < 2:
+            raise OptionError("run", 'must be a list of words, such as ["{python}", "fix.py", "{in}", "{out}"].')
+        for word in self.run:
+            if (whole := re.fullmatch(r"(?:-[\w-]+=)?\{(\w+)\}", word)) and whole[1] not in _PLACEHOLDERS:
+                known = ", ".join(f"{{{name}}}" for name in _PLACEHOLDERS)
+                raise OptionError("run", f"has the unknown placeholder {{{whole[1]}}}. There are {known}.")
+
+    def reads(self, folder: str) -> list[str]:
+        """Each word that names a file, whole or after an equals sign."""
+        words = [text for word in self.run for text in (word, word.partition("=")[2])]
+        return [word for word in words if os.path.isfile(os.path.join(folder, word))]
+
+    def programs(self) -> list[str]:
+        program = self.run[0].replace("{python}", sys.executable)
+        return [program] if os.path.isabs(program) or os.sep not in program else []
+
+    def transform(self, job: Job) -> bytes:
+        with tempfile.TemporaryDirectory(prefix="sasswrap-") as scratch:
+            source, result = Path(scratch, f"in.{self.on}"), Path(scratch, f"out.{self.on}")
+            source.write_bytes(job.data)
+            values = {
+                "in": str(source),
+                "out": str(result),
+                "arch": job.arch,
+                "functions": ",".join(job.functions),
+                "python": sys.executable,
+            }
+            _execute([_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in self.run], job.folder)
+            if not any("{out}" in word for word in self.run):
+                result = source
+            if not result.is_file():
+                raise PassError(f"`{' '.join(self.run)}` succeeded without writing {{out}}")
+            return result.read_bytes()
+
+
+def _execute(words: list[str], folder: str) -> None:
+    title = " ".join(os.path.basename(word) for word in words[:2])[:80]
+    if os.sep not in words[0] and not shutil.which(words[0]) and os.path.isfile(os.path.join(folder, words[0])):
+        words[0] = os.path.join(folder, words[0])
+    try:
+        done = subprocess.run(
+            words,
+            cwd=folder,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PWD": folder},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+    except OSError as error:
+        raise PassError(f"cannot start {words[0]}: {error.strerror}") from None
+    if done.returncode:
+        how = f"exited with status {done.returncode}" if done.returncode > 0 else f"died by signal {-done.returncode}"
+        said = _gist(done.stdout.decode(errors="replace"))
+        raise PassError(f"`{title}` {how}" + (f": {said}" if said else ""))
+
+
+def _gist(output: str) -> str:
+    """The end of a program's output on one line, with a Python traceback cut to the exception and its place."""
+    before, found, trace = output.rpartition("Traceback (most recent call last):\n")
+    if found:
+        places = re.findall(r'^  File "(.*)", line (\d+)', trace, re.MULTILINE)
+        exception = " ".join(line for line in trace.splitlines() if line[:1].strip())
+        output = f"{before.partition(found)[0]} {exception}" + "".join(f" (at {f}:{n})" for f, n in places[-1:])
+    text = " ".join(output.split())
+    return text if len(text) <= _OUTPUT_SHOWN else f"...{text[-_OUTPUT_SHOWN:]}"
