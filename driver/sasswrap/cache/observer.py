@@ -26,7 +26,7 @@ class Observer:
         for folder, (signature, names) in self._absent.items():
             if names:
                 observations.append((manifest.ABSENT, folder, signature, "/".join(sorted(names))))
-        return manifest.encode(observations)
+        return manifest.encode(sorted(observations))
 
     def _is_settled(self, status: os.stat_result) -> bool:
         """Last changed before the call began. Some file systems count in steps of up to two seconds."""

@@ -10,13 +10,9 @@ from sasswrap.errors import Error
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import TypeAlias
 
     from sasswrap.compilers.options import Option, Table
     from sasswrap.plan.model import Plan
-
-    Passes: TypeAlias = tuple[str, list[str]] | None
-    """A digest of the passes that apply and the files that it covers, or None if none apply."""
 
 
 class Invocation:
@@ -63,8 +59,11 @@ class Invocation:
         """How to run the real tool by itself."""
         return [tool, *self.args]
 
-    def answer(self, tool: str, passes: Callable[[], Passes]) -> int | None:
-        """Answer a query that an outer cache keys on, when passes apply. None leaves it to the real tool."""
+    def answer(self, tool: str, passes: Callable[[], str | None]) -> int | None:
+        """Answer a query that an outer cache keys on. None leaves it to the real tool.
+
+        `passes` gives a digest of the passes in force, or None if none of them applies.
+        """
         return None
 
     def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:

@@ -12,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from sasswrap.compilers.invocation import Passes
     from sasswrap.plan.model import Plan
 
 _FLAGS = """
@@ -42,15 +41,15 @@ class PtxasInvocation(Invocation):
         self.products = {self.last("-o") or "elf.o": self.device_sources}
         self.is_query = not args or self.has("-h", "-V", "-arch-ls", "-version-ls")
 
-    def answer(self, tool: str, passes: Callable[[], Passes]) -> int | None:
+    def answer(self, tool: str, passes: Callable[[], str | None]) -> int | None:
         """Triton keys its own cache on all of `--version`. Parsers look for capitals, so the line has none."""
-        if not self.has("-V") or not (in_force := passes()):
+        if not self.has("-V") or not (digest := passes()):
             return None
         import subprocess
 
         status = subprocess.call(self.command(tool), env=locate.environment_for(tool))
         if status == 0:
-            files.emit(1, f"sasswrap passes {in_force[0]}\n".encode())
+            files.emit(1, f"sasswrap passes {digest}\n".encode())
         return status
 
     def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:

@@ -20,8 +20,11 @@ from sasswrap.ir.kinds import KINDS
 from sasswrap.ir.module import IllegalEdit, Module, Routine
 from sasswrap.ir.sass.function import Function
 
-Origins = Callable[[str], Sequence[Origin | None]]
-"""The compiles that made a function: None for one that is not known, and no entry to leave it out."""
+Origins = Callable[[list[str]], Sequence[Origin | None]]
+"""From a function's symbol, and its caller's if it is a private copy, to the compiles that made it.
+
+None stands for a compile that is not known. With no entry at all the function is left out.
+"""
 
 _MAX_VIOLATIONS_SHOWN = 8
 
@@ -99,7 +102,7 @@ class _StageRun:
         selector, selected = self.stage.block.selector, set()
         for index, function in enumerate(module.functions):
             symbols = [function.name, *filter(None, [function.caller])]
-            answers = [selector(Subject(self.image.arch, symbols, origin)) for origin in origins(symbols[-1])]
+            answers = [selector(Subject(self.image.arch, symbols, origin)) for origin in origins(symbols)]
             if any(answers):
                 selected.add(index)
             elif None in answers:

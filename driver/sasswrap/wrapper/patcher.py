@@ -113,10 +113,10 @@ class Patcher:
         claimed: set[str] = set()
         for loaded, origins in self.noted.claims(inputs, symbols):
             claimed |= origins.keys()
-            image = self._process(image, place, loaded, partial(lambda known, name: known.get(name, []), origins))
+            image = self._process(image, place, loaded, partial(_origins_among, origins))
         if own := self.pipeline_of(source):
             origin = self.origin(source) if source else None
-            image = self._process(image, place, own, lambda name: [] if name in claimed else [origin])
+            image = self._process(image, place, own, lambda names: [] if claimed.intersection(names) else [origin])
         return image.data
 
     def finish_unit(self, unit: Unit) -> None:
@@ -171,3 +171,7 @@ class Patcher:
             self.findings += [
                 stage.finding(unit.source, a, outcome, message) for a in archs if stage.block.selector.allows_arch(a)
             ]
+
+
+def _origins_among(known: dict[str, list[Origin]], symbols: list[str]) -> list[Origin]:
+    return [origin for symbol in symbols for origin in known.get(symbol, [])]

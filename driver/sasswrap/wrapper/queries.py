@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from sasswrap import process
 from sasswrap.cache import stats
 from sasswrap.cache.store import Store
@@ -14,8 +12,7 @@ from sasswrap.config.document import Document
 from sasswrap.environment import switch
 from sasswrap.errors import Error
 
-if TYPE_CHECKING:
-    from sasswrap.compilers.invocation import Passes
+_BROKEN = "broken"  # As a digest, it makes an outer cache miss, and the compile then reports the config.
 
 
 def run(name: str, invocation: Invocation, launched: str | None, named_config: str | None) -> int:
@@ -26,24 +23,23 @@ def run(name: str, invocation: Invocation, launched: str | None, named_config: s
         if not switch("SASSWRAP_DISABLE") and not switch("SASSWRAP_NO_CACHE"):
             stats.add(Store(settings.CacheSettings(document)), {"query": 1})
     except Error:
-        # The compile will report it. If `--version` failed, Triton would quietly use a ptxas of its own.
+        # If `--version` failed, Triton would quietly use a ptxas of its own.
         configured, broken = None, True
     tool = locate.find(name, launched, configured)
-    if (document or broken) and not switch("SASSWRAP_DISABLE"):
-        status = invocation.answer(tool, lambda: _passes_in_force(document))
+    if not switch("SASSWRAP_DISABLE"):
+        status = invocation.answer(tool, lambda: _BROKEN if broken else _digest(document))
         if status is not None:
             return status
     return process.become(invocation.command(tool), locate.environment_for(tool))
 
 
-def _passes_in_force(document: Document | None) -> Passes:
-    """A digest of all that decides the patches, and the files behind it. None if no pass applies."""
+def _digest(document: Document | None) -> str | None:
+    if document is None:
+        return None
     from sasswrap.engine import pipeline
 
     try:
-        loaded = pipeline.load(document) if document else None
+        loaded = pipeline.load(document)
     except Error:
-        loaded = None
-    if loaded is None:
-        return "broken", [document.path] if document else []
-    return (loaded.digest(), loaded.files) if loaded.applies else None
+        return _BROKEN
+    return loaded.digest() if loaded.applies else None

@@ -12,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from sasswrap.compilers.invocation import Passes
     from sasswrap.plan.model import Plan
 
 _CMAKE_PROBES = ("CMakeCUDACompilerId.cu", "CMakeCUDACompilerABI.cu")
@@ -97,7 +96,7 @@ class NvccInvocation(Invocation):
 
         return gcc_style.command(self, tool)
 
-    def answer(self, tool: str, passes: Callable[[], Passes]) -> int | None:
+    def answer(self, tool: str, passes: Callable[[], str | None]) -> int | None:
         from sasswrap.compilers.nvcc import outer_caches
 
         return outer_caches.answer(self, tool, passes)

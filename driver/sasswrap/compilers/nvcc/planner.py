@@ -163,12 +163,16 @@ class _Planner:
             self._steps[line].work = self._work(line)
             return path
 
+        def link_inputs() -> list[str]:
+            # nvlink does not see a bare cubin or fatbin as it was given: nvcc wraps it in an object first.
+            return units.link_inputs(line) + self._invocation.link_inputs()
+
         return Site(
             self._steps[line],
             graph.outputs(line)[0],
             divert,
             self._graph.source[line],
-            partial(units.link_inputs, line),
+            link_inputs,
         )
 
     def _units(self, source: str) -> list[Unit]:

@@ -1,0 +1,39 @@
+import pytest
+from hypothesis import settings
+
+from support.project import Project, gencode, kernel
+from support.toolkits import HOMES
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(params=HOMES)
+def each_toolkit(request, tmp_path):
+    return Project(tmp_path, request.param)
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """Files from plain nvcc that hold the kernels `hot` and `cold`. Tests copy them, and do not change them."""
+    made = Project(tmp_path_factory.mktemp("built"))
+    made.write("k.cu", kernel("hot") + kernel("cold", seed=2))
+    made.write("main.c", "int main(void) { return 0; }")
+    made.plain("-c", "k.cu", "-Xcompiler=-fPIC", *gencode(80, 120))
+    made.plain("-ptx", "k.cu", "-arch=sm_80")
+    made.plain("-cubin", "k.ptx", "-arch=sm_80")
+    made.plain("-fatbin", "k.ptx", "-arch=compute_80", "-code=sm_80,sm_120,compute_80")
+    for codec, mode in (("zstd", "size"), ("lz4", "speed")):
+        packing = ("-Xfatbin=-compress-all", f"--compress-mode={mode}")
+        made.plain("-fatbin", "k.ptx", "-arch=compute_80", "-code=sm_80,sm_120", *packing, "-o", f"{codec}.fatbin")
+    made.run("gcc", "-c", "main.c")
+    made.run("cp", "k.o", "a-member-with-a-long-name.o")
+    made.run("ar", "rcs", "libk.a", "main.o", "a-member-with-a-long-name.o")
+    made.plain("-shared", "k.o", "-o", "libk.so", *gencode(80, 120))
+    made.plain("k.o", "main.o", "-o", "app", *gencode(80, 120))
+    return made.dir

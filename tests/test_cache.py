@@ -1,0 +1,277 @@
+"""An unchanged compile is a hit, and every change that matters is a miss."""
+
+import os
+import re
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.project import APPLY, REPORT, kernel
+from support.toolkits import DATA, SCRIPTS, tool
+
+SHOW = 'const char* mark = "MARK_" M;\n'
+
+
+def mark(project, *args, **options):
+    """The outcome of a compile, and the string that it compiled in."""
+    outcome = project.outcome("-c", "src/m.c", *args, **options)
+    return outcome, re.search(rb"MARK_(\w+)", (project / "m.o").read_bytes())[1].decode()
+
+
+def test_hit_starts_no_program_and_replays_everything(project):
+    project.write("k.cu", kernel("hot") + "void f() { int unused; }")
+    project.configure(APPLY)
+    args = ["-c", "k.cu", "-MD", "-Xptxas", "-v"]
+    first = project.wrap(*args, SASSWRAP_VERBOSE=1)
+    outputs = {name: (project / name).read_bytes() for name in ("k.o", "k.d")}
+    for name in outputs:
+        (project / name).unlink()
+    watch = f"""
+import sys
+import time
+def refuse(event, args):
+    assert event not in ("subprocess.Popen", "os.exec", "os.posix_spawn", "os.fork", "os.system"), event
+sys.addaudithook(refuse)
+before = set(sys.modules)
+from sasswrap import entry
+sys.argv = ["sasswrap-nvcc", *{args}]
+assert entry.nvcc() == 0
+print(*set(sys.modules) - before)
+"""
+    second = project.run(SCRIPTS / os.path.basename(sys.executable), "-c", watch, SASSWRAP_VERBOSE=1)
+    assert second.stderr == first.stderr.replace("cache miss", "cache hit")
+    assert "registers" in second.stderr and "never referenced" in second.stderr and "rewrote" in second.stderr
+    assert {name: (project / name).read_bytes() for name in outputs} == outputs
+    assert not {"re", "json", "typing", "subprocess", "dataclasses", "enum", "tomli"} & set(second.stdout.split())
+
+
+def test_uncached_build_gives_the_same_bytes(project):
+    project.write("k.cu", kernel("hot"))
+    project.configure(APPLY)
+    project.wrap("-c", "k.cu", SASSWRAP_NO_CACHE=1)
+    assert not project.cache.exists()
+    uncached = (project / "k.o").read_bytes()
+    project.wrap("-c", "k.cu")
+    assert (project / "k.o").read_bytes() == uncached
+
+
+def test_thrust_is_cacheable(each_toolkit):
+    assert [each_toolkit.outcome("-ptx", DATA / "thrust_sort.cu") for _ in range(2)] == ["miss", "hit"]
+
+
+def test_edits_miss_and_going_back_hits(project):
+    project.write("src/m.c", '#include "h.h"\n' + SHOW)
+    header = project.write("src/h.h", '#define M "one"')
+    assert mark(project) == ("miss", "one")
+    stamp = header.stat()
+    header.write_text('#define M "two"')
+    os.utime(header, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))  # The same size, and the same mtime.
+    assert mark(project) == ("miss", "two")
+    header.write_text('#define M "one"')
+    project.write("src/unrelated.o", "")
+    assert mark(project) == ("hit", "one")
+
+
+ALIAS = "#define HAS(x) \\\n __has_include(x)\n#define ALSO HAS\n"
+PROBE = '#if {}\n#define M "new"\n#else\n#define M "old"\n#endif\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "appears"),
+    [
+        ("#include <c.h>\n", "", "first/c.h"),
+        ("#include <c.h>\n", "-Imissing/deeper", "missing/deeper/c.h"),
+        ("#include <sub/c.h>\n", "", "first/sub/c.h"),
+        ('#include "c.h"\n', "", "src/c.h"),
+        ('#include "../last/up/via.h"\n', "", "last/up/c.h"),
+        ('#define NAME "c.h"\n#include NAME\n', "", "src/c.h"),
+        ("#define NAME <sub/c.h>\n#  include /* a */ NAME\n", "", "first/sub/c.h"),
+        ("", "-include c.h", "c.h"),
+        ('#include <stddef.h>\n#ifndef M\n#define M "old"\n#endif\n', "", "first/stddef.h"),
+        ('#ifndef M\n#define M "old"\n#endif\n', "", "first/stdc-predef.h"),
+        (PROBE.format('__has_include("o.h")'), "", "src/o.h"),
+        (PROBE.format("__has_include ( <a/o.h> )"), "", "last/a/o.h"),
+        (ALIAS + PROBE.format("ALSO(<o.h>)"), "", "first/o.h"),
+    ],
+)
+def test_header_that_appears(project, source, flags, appears):
+    for name in ("last/c.h", "last/sub/c.h"):
+        project.write(name, '#define M "old"')
+    project.write("last/up/via.h", '#include "c.h"')
+    project.write("first/.keep", "")
+    project.write("src/m.c", source + SHOW)
+    args = [*flags.split(), "-Ifirst", "-Ilast"]
+    assert [mark(project, *args) for _ in range(2)] == [("miss", "old"), ("hit", "old")]
+    project.write(appears, '#define M "new"')
+    assert mark(project, *args) == ("miss", "new")
+    (project / appears).unlink()
+    assert mark(project, *args)[1] == "old"
+
+
+def test_link_that_is_pointed_elsewhere(project):
+    project.write("src/m.c", "#include <c.h>\n" + SHOW)
+    for version in ("a", "b"):
+        project.write(f"{version}/c.h", f'#define M "{version}"')
+    for version in ("a", "b"):
+        project.run("ln", "-sfn", version, "a-long-name-for-the-current-version")
+        assert mark(project, "-isystem", project / "a-long-name-for-the-current-version") == ("miss", version)
+
+
+def test_variables_and_option_files(project):
+    project.write("src/m.c", '#include <c.h>\n#ifdef X\n#undef M\n#define M "flag"\n#endif\n' + SHOW)
+    for version in ("a", "b"):
+        project.write(f"{version}/c.h", f'#define M "{version}"')
+        assert mark(project, CPATH=version) == ("miss", version)
+    assert mark(project, CPATH="b", UNRELATED="1", MAKEFLAGS="-j9") == ("hit", "b")
+    for variable in ("NVCC_PREPEND_FLAGS", "INCLUDES"):
+        assert mark(project, CPATH="b", **{variable: "-DX"}) == ("miss", "flag")
+    project.write("outer.rsp", "-optf inner.rsp")
+    for version in ("a", "b"):
+        project.write("inner.rsp", f"-I{version}")
+        assert mark(project, NVCC_APPEND_FLAGS="-optf outer.rsp") == ("miss", version)
+
+
+def test_host_compiler_that_is_swapped_or_shadowed(project):
+    project.write("src/m.c", SHOW)
+    script = '#!/bin/sh\nexec {} -DM=\\"{}$SUFFIX\\" "$@"\n'
+    path = f"{project / 'early'}:{project / 'late'}:{project.env['PATH']}"
+    for folder, version in (("late", "a"), ("late", "b"), ("early", "c")):
+        project.write(f"{folder}/gcc", script.format(shutil.which("gcc"), version), executable=True)
+        assert [mark(project, PATH=path) for _ in range(2)] == [("miss", version), ("hit", version)]
+    assert mark(project, PATH=path, SUFFIX="2") == ("miss", "c2")
+
+
+def test_header_edited_during_the_compile_is_not_stored(project):
+    project.write("src/m.c", '#include "h.h"\n' + SHOW)
+    project.write("src/h.h", '#define M "old"')
+    edit = """case "$*" in *m.c*) echo '#define M "new"' > src/h.h;; esac"""
+    compiler = project.write("editing-gcc", f'#!/bin/sh\ngcc "$@" || exit\n{edit}\n', executable=True)
+    assert mark(project, "-ccbin", compiler) == ("input_changed", "old")
+    assert mark(project, "-ccbin", compiler)[1] == "new"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "reason"),
+    [
+        ("const char* t = __TIME__;", "", "time_macro"),
+        ("const char* t = WHEN;", "-DWHEN=__DATE__", "time_macro"),
+        ("/* no __DATE__, and no __has_include(MACRO) */", "", "miss"),
+        ('__asm__(".incbin \\"a.c\\"");', "", "hidden_inputs"),
+        ("#define H <x.h>\n#if __has_include(H)\n#endif", "", "computed_probe"),
+        ("", "--coverage", "side_outputs"),
+        ("", "-Xcompiler -gsplit-dwarf -g", "side_outputs"),
+        ("", "-Wp,-MD,a.d", "side_outputs"),
+        ("", "--keep", "side_outputs"),
+        ("", "-march=native", "this_machine"),
+        ("", "-DWHO=$USER", "shell_expansion"),
+        ("", "-o /dev/null", "special_file"),
+    ],
+)
+def test_doubt_is_named_and_counted(project, text, flags, reason):
+    project.write("a.c", f"int a;\n{text}\n")
+    assert project.outcome("-c", "a.c", *flags.split()) == reason
+    stats = project.json("cache", "stats")
+    assert {name: n for name, n in (stats["not_cached"] | {"miss": stats["misses"]}).items() if n} == {reason: 1}
+
+
+def test_precompiled_header_that_appears(project):
+    project.write("src/m.c", '#include "h.h"\n' + SHOW)
+    project.write("src/h.h", '#define M "text"')
+    project.write("other.h", '#define M "precompiled"')
+    assert mark(project) == ("miss", "text")
+    project.run("gcc", "other.h", "-o", "src/h.h.gch")
+    assert mark(project) == ("hidden_inputs", "precompiled")
+
+
+def test_config_and_skip_are_in_the_key(project, built):
+    objects = []
+    for config, skip in ((REPORT, None), (APPLY, None), (APPLY, "natural-yield"), (APPLY, None), (REPORT, None)):
+        project.configure(config)
+        outcome = project.outcome("-cubin", "-arch=sm_80", built / "k.ptx", SASSWRAP_SKIP=skip)
+        objects.append((outcome, (project / "k.cubin").read_bytes() == (built / "k.cubin").read_bytes()))
+    assert objects == [("miss", True), ("miss", False), ("miss", True), ("hit", False), ("hit", True)]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+        lambda data: data.replace(b"cache 1", b"cache 2"),
+    ],
+    ids=["empty", "cut", "flipped", "newer-format"],
+)
+def test_damaged_entry_is_a_miss(project, damage):
+    project.write("src/m.c", '#define M "good"\n' + SHOW)
+    for which in range(2):
+        shutil.rmtree(project.cache, ignore_errors=True)
+        mark(project)
+        path = sorted(path for path in (project.cache / "entries").rglob("*") if path.is_file())[which]
+        path.write_bytes(damage(path.read_bytes()))
+        assert [mark(project) for _ in range(2)] == [("miss", "good"), ("hit", "good")]
+
+
+def test_unusable_cache_costs_a_miss_and_no_word(project):
+    project.write("src/m.c", '#define M "good"\n' + SHOW)
+    assert mark(project, SASSWRAP_CACHE_DIR="/dev/null/cache") == ("store_failed", "good")
+    assert project.wrap("-c", "src/m.c", SASSWRAP_CACHE_DIR="/dev/null/cache").stderr == ""
+
+
+def test_settings(project):
+    project.write("src/m.c", '#define M "good"\n' + SHOW)
+    project.configure('[cache]\ndir = "shared"\numask = "007"')
+    del project.env["SASSWRAP_CACHE_DIR"]
+    assert [mark(project, SASSWRAP_CACHE_READ_ONLY=1)[0] for _ in range(2)] == ["miss", "miss"]
+    assert not (project / "shared").exists()
+    assert [mark(project)[0], mark(project, SASSWRAP_CACHE_READ_ONLY=1)[0]] == ["miss", "hit"]
+    assert {path.stat().st_mode & 0o777 for path in (project / "shared").rglob("*")} == {0o660, 0o770}
+    (project / "sasswrap.toml").unlink()
+    assert project.json("cache", "stats", XDG_CACHE_HOME=project.base)["dir"] == str(project.base / "sasswrap")
+    assert "SASSWRAP_CACHE_MAX_SIZE" in project.fails("sasswrap-nvcc", "-c", "src/m.c", SASSWRAP_CACHE_MAX_SIZE="big")
+
+
+def test_size_limit_drops_what_was_used_longest_ago(project):
+    project.write("src/m.c", '#define M "good"\n' + SHOW)
+    mark(project, "-DN=0")
+    project.env["SASSWRAP_CACHE_MAX_SIZE"] = limit = int(project.json("cache", "stats")["size"] * 3.5)
+    for number in range(1, 6):
+        mark(project, f"-DN={number}")
+        assert mark(project, "-DN=0")[0] == "hit"
+    assert project.json("cache", "stats")["size"] <= limit
+    assert mark(project, "-DN=1")[0] == "miss"
+
+
+def test_clear_removes_only_its_own(project):
+    project.write("src/m.c", '#define M "good"\n' + SHOW)
+    mark(project)
+    (project.cache / "notes.txt").write_text("mine")
+    assert project.json("cache", "clear")["files"] == 2
+    assert [path.name for path in project.cache.rglob("*") if path.is_file()] == ["notes.txt"]
+    assert mark(project)[0] == "miss"
+
+
+def test_parallel_calls_lose_no_count(project):
+    project.write("a.c", "int a;")
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(lambda n: project.wrap("-c", "a.c", "-o", f"{n % 3}.o"), range(24)))
+    stats = project.json("cache", "stats")
+    assert stats["hits"] + stats["misses"] == 24
+    assert project.files() == ["0.o", "1.o", "2.o", "a.c"]
+
+
+def test_outer_ccache_follows_the_config(project):
+    project.write("k.cu", kernel("hot"))
+    project.env["CCACHE_DIR"] = project.base / "ccache"
+    project.env["CCACHE_COMPILERTYPE"] = "nvcc"
+    objects = []
+    for config in (None, APPLY, REPORT, APPLY + 'fn = "absent"'):
+        if config:
+            project.configure(config)
+        time.sleep(1.1)  # ccache distrusts a file written this very second.
+        project.run(tool("ccache", "12.9"), "sasswrap-nvcc", "-c", "k.cu")
+        objects.append((project / "k.o").read_bytes())
+    assert objects[0] == objects[2] == objects[3] != objects[1]
