@@ -42,7 +42,7 @@ def test_without_an_output_it_patches_in_place(project, built):
 def test_compressed_code_in_a_linked_file(each_toolkit, flags):
     project = each_toolkit
     if flags == "--concat" and flags not in project.plain("--help").stdout:
-        flags = "-G -dopt=on"  # The other way to get compressed cubins.
+        flags = "-Xfatbin=-compress-all --compress-mode=balance"
     project.write("k.cu", kernel("hot") + "int main() {}")
     project.plain("k.cu", "-arch=compute_80", "-code=sm_80,sm_86,sm_120,sm_121,compute_80", *flags.split())
     project.configure(APPLY)

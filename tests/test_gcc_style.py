@@ -5,7 +5,18 @@ import pytest
 from support import judge
 from support.project import APPLY, kernel
 
-CFLAGS = ["-fPIC", "-Wall", "-Wextra", "-Werror", "-pedantic", "-std=c99", "-Os", "-g3", "-pthread", "-pipe", "-Wstrict-prototypes"]
+CFLAGS = [
+    "-fPIC",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    "-pedantic",
+    "-std=c99",
+    "-Os",
+    "-g3",
+    "-pthread",
+    "-Wstrict-prototypes",
+]
 FACTS = """
     #if __STDC_VERSION__ != 199901L || !defined(__OPTIMIZE_SIZE__) || !defined(__PIC__) || defined(__PIE__)
     #error an option was lost

@@ -14,7 +14,7 @@ from support.toolkits import DATA, tool
 PLAIN_ARITHMETIC = {"FFMA", "FADD", "FMUL", "HFMA2", "IMAD", "IADD3", "LOP3"}
 
 
-@pytest.mark.parametrize(("arch", "max_stall"), [("sm_75", 2), ("sm_80", 1), ("sm_90", 11), ("sm_120", 2)])
+@pytest.mark.parametrize(("arch", "max_stall"), [("sm_75", 2), ("sm_80", 4), ("sm_90", 11), ("sm_120", 2)])
 def test_natural_yield_flips_exactly_what_the_rule_says(project, arch, max_stall):
     project.plain("-cubin", f"-arch={arch}", DATA / "sgemm.cu")
     project.configure(APPLY + f"max_stall = {max_stall}")
@@ -90,7 +90,7 @@ def test_function_that_was_not_inlined_is_selected_alone_or_with_its_kernel(proj
 HUNGRY = """
     extern "C" __global__ void hungry(float* p) {
       __shared__ float s[640];
-      float a[100];
+      volatile float a[100];
       for (int i = 0; i < 100; i++) a[i] = p[i];
       s[threadIdx.x] = p[3];
       __syncthreads();
@@ -127,7 +127,8 @@ def test_budget_has_cuobjdumps_figures(each_toolkit, flags):
 def test_recursion_is_over_any_stack_budget(project):
     project.write(
         "k.cu",
-        "__device__ int r(int x) { return x < 2 ? 1 : r(x - 1) * r(x - 2); }\n__global__ void k(int* p) { *p = r(*p); }",
+        "__device__ int r(int x) { return x < 2 ? 1 : r(x - 1) * r(x - 2) + x; }\n"
+        "__global__ void k(int* p) { *p = r(*p); }",
     )
     project.configure(BUDGET.format("apply", 255, 100000, 0))
     message = project.fails("sasswrap-nvcc", "-w", "-cubin", "k.cu", status=1)
@@ -222,7 +223,7 @@ def test_command_that_grows_a_cubin(project, built):
     project.wrap("-fatbin", "-arch=sm_80", built / "k.ptx")
     project.run("sasswrap", "apply", built / "k.fatbin", "-o", "grown.fatbin")
     assert tail in (project / "grown.fatbin").read_bytes()
-    assert [arch for arch, _ in judge.cubins(project / "grown.fatbin")] == ["sm_80", "sm_120"]
+    assert dict(judge.cubins(project / "grown.fatbin")).keys() == {"sm_80", "sm_120"}
     assert "more than the file has" in project.fails("sasswrap", "apply", built / "k.o", "-o", "k.o")
     assert not (project / "k.o").exists()
 

@@ -7,6 +7,7 @@ import re
 
 from sasswrap.errors import Error
 
+_UNSPELLABLE = re.compile(r"[\n\r\t;|]|\\$")
 _ESCAPED = re.compile(r"\\([ \t#:])|\$(\$)")
 
 
@@ -28,6 +29,8 @@ def extend(text: bytes, paths: list[str]) -> bytes:
 
 
 def _escape(path: str) -> bytes:
-    if re.search(r"[\n\r\t;|]|\\$", path):
+    if _UNSPELLABLE.search(path):
+        path = os.path.relpath(path)
+    if _UNSPELLABLE.search(path):
         raise Error(f"a depfile cannot name {path!r}, so make would miss an edit to it. Rename it.")
     return os.fsencode(re.sub(r"(\\*)([ #:])", r"\1\1\\\2", path).replace("$", "$$"))

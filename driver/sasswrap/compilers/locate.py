@@ -18,28 +18,25 @@ _OUTER_CACHES = ("ccache", "sccache")
 
 
 def find(name: str, launched: str | None, configured: str | None) -> str:
-    variable = f"SASSWRAP_{name.upper()}"
-    for choice, origin in (
-        (launched, "the command line"),
-        (os.environ.get(variable), variable),
-        (configured, "[tools]"),
-    ):
+    """`launched` is the program named in the launcher form. A bare `nvcc` there is found as any other."""
+    variable, search_path = f"SASSWRAP_{name.upper()}", os.environ.get("PATH", "")
+    choices = {
+        "the command line": launched != name and launched,
+        variable: os.environ.get(variable),
+        "[tools]": configured,
+    }
+    for origin, choice in choices.items():
         if not choice:
             continue
-        present = [path for path in candidates(choice, os.environ.get("PATH", "")) if is_program(path)]
+        if not (present := list(filter(is_program, candidates(choice, search_path)))):
+            raise Error(f"{origin} names {choice} as {name}, and there is no such program. Correct the path.")
         if real := next((path for path in present if not _leads_back(path)), None):
             return _at_home(name, real)
-        if launched and origin == "the command line" and (present or choice == name):
-            continue  # `sasswrap nvcc` finds nvcc as `sasswrap-nvcc` does.
-        if not present:
-            raise Error(f"{origin} names {choice} as {name}, and there is no such program. Correct the path.")
-        if INSIDE not in os.environ:
+        if choice != launched and INSIDE not in os.environ:
             raise Error(f"{origin} names {choice}, which is sasswrap itself. Name the real {name}.")
-    for path in (
-        *candidates(name, os.environ.get("PATH", "")),
-        *(os.path.join(home, "bin", name) for home in _homes()),
-    ):
-        if is_program(path) and not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in _OUTER_CACHES:
+    usual = candidates(name, search_path) + [os.path.join(home, "bin", name) for home in _homes()]
+    for path in filter(is_program, usual):
+        if not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in _OUTER_CACHES:
             return _at_home(name, path)
     raise Error(
         f"cannot find {name} on PATH, under CUDA_HOME, /usr/local/cuda or /opt/cuda, or among NVIDIA's wheels. "

@@ -34,11 +34,12 @@ class Origin:
 
 @dataclass(frozen=True)
 class Subject:
-    arch: str
-    symbols: Sequence[str]
+    """What a selector is asked about. Whatever is None is not known, as the origin is not in a finished file."""
+
+    arch: str | None = None
+    symbols: Sequence[str] | None = None
     """The function's name and, for a private copy inside a kernel, the kernel's."""
-    origin: Origin | None
-    """None in a finished file, which does not tell."""
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,11 @@ class Test:
 
     def __call__(self, subject: Subject) -> bool | None:
         if self.key == "sm":
-            return any(arch_matches(subject.arch, pattern) for pattern in self.patterns)
+            return None if subject.arch is None else any(_arch_matches(subject.arch, p) for p in self.patterns)
         if self.key == "fn":
-            return _any_glob(subject.symbols, self.patterns) or _any_glob(
-                [name for symbol in subject.symbols for name in names.spellings(symbol)],
-                [names.tidy(pattern) for pattern in self.patterns],
-            )
+            if subject.symbols is None:
+                return None
+            return any(names.matches(symbol, pattern) for symbol in subject.symbols for pattern in self.patterns)
         if (origin := subject.origin) is None:
             return None
         if self.key == "flag":
@@ -75,7 +75,7 @@ class Selector:
     excluded: tuple[Test, ...]
 
     def __call__(self, subject: Subject) -> bool | None:
-        """None if the answer depends on an origin that is not known."""
+        """None if the answer depends on something that is not known."""
         wanted = _all(self.required, subject)
         if wanted is False or not self.excluded:
             return wanted
@@ -88,7 +88,7 @@ class Selector:
         return sorted({test.key for test in self.required + self.excluded if test.key in _NEED_ORIGIN})
 
     def allows_arch(self, arch: str) -> bool:
-        return all(test(Subject(arch, (), None)) for test in self.required if test.key == "sm")
+        return self(Subject(arch)) is not False
 
 
 def read(document: Document, where: KeyPath, block: dict[str, Any]) -> Selector:
@@ -153,7 +153,7 @@ def _any_glob(values: Sequence[str], patterns: Sequence[str]) -> bool:
     return any(value == pattern or fnmatchcase(value, pattern) for pattern in patterns for value in values)
 
 
-def arch_matches(arch: str, pattern: str) -> bool:
+def _arch_matches(arch: str, pattern: str) -> bool:
     """sm_90 covers sm_90a, and sm_100 covers sm_100f."""
     return fnmatchcase(arch, pattern) or (arch[:3] == "sm_" and fnmatchcase(arch.rstrip("af"), pattern))
 
@@ -164,12 +164,10 @@ def _define_spellings(defines: Sequence[str]) -> list[str]:
 
 def _path_matches(path: str, pattern: str, folder: str) -> bool:
     """As in .gitignore: no slash matches a name anywhere, `**` crosses folders, a folder covers all in it."""
-    anchored = "/" in pattern
-    wanted = os.path.normpath(os.path.expanduser(pattern)).split("/")
+    anchored, pattern = "/" in pattern, os.path.expanduser(pattern)
+    wanted = os.path.normpath(pattern).split("/")
     for base, candidate in ((folder, absolute(path)), (os.path.realpath(folder), os.path.realpath(path))):
-        parts = (candidate if os.path.isabs(os.path.expanduser(pattern)) else os.path.relpath(candidate, base)).split(
-            "/"
-        )
+        parts = (candidate if os.path.isabs(pattern) else os.path.relpath(candidate, base)).split("/")
         if not anchored:
             if _any_glob(parts[-1:] if parts[0] == ".." else parts, wanted):
                 return True

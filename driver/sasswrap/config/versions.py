@@ -4,28 +4,24 @@ from __future__ import annotations
 
 
 class VersionRange:
-    """A range as pip spells it. A bare version, also after `==` or `!=`, covers all that start with it."""
+    """A range as pip spells it, compared to as many places as it gives: 12.9.86 is in `12.9` and in `<=12.9`."""
 
     def __init__(self, text: object) -> None:
-        from packaging.specifiers import InvalidSpecifier, SpecifierSet
+        from packaging.specifiers import InvalidSpecifier, Specifier
 
         problem = ValueError(f'must be a version range in quotes, such as ">=12.9,<14", not {text!r}.')
-        if not isinstance(text, str) or not text.strip():
+        if not isinstance(text, str):
             raise problem
         self._text = text
         try:
-            self._set = SpecifierSet(",".join(_widened(clause.strip()) for clause in text.split(",")))
+            clauses = [clause.strip() for clause in text.split(",")]
+            self._clauses = [Specifier(f"=={clause}" if clause[:1].isdigit() else clause) for clause in clauses]
         except InvalidSpecifier:
             raise problem from None
 
     def __contains__(self, version: str) -> bool:
-        return self._set.contains(version, prereleases=True)
+        places = version.split(".")
+        return all(".".join(places[: clause.version.count(".") + 1]) in clause for clause in self._clauses)
 
     def __str__(self) -> str:
         return self._text
-
-
-def _widened(clause: str) -> str:
-    if clause[:1].isdigit():
-        clause = f"=={clause}"
-    return f"{clause}.*" if clause[:2] in ("==", "!=") and not clause.endswith("*") else clause

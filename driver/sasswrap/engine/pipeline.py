@@ -12,6 +12,7 @@ from sasswrap import __version__, environment, files
 from sasswrap.config import schema
 from sasswrap.config.document import Document
 from sasswrap.config.schema import BLOCK_KEYS, Block
+from sasswrap.config.selectors import CONDITION_KEYS
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.options import options_of
 from sasswrap.engine.passes import OptionError, Pass
@@ -111,15 +112,17 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> Pass:
         raise document.error((*block.where, "name"), message)
     options, values = options_of(cls), {}
     for key, value in block.options.items():
+        if key in CONDITION_KEYS and key not in options:
+            message = f"the selector {key} goes inside when or unless, as in: when = {{ {key} = ... }}"
+            raise document.error((*block.where, key), message)
         if key not in options:
             message = f"unknown key {key!r} for pass {block.name}. {suggest(key, [*options, *BLOCK_KEYS])}"
             raise document.error((*block.where, key), message)
         try:
             values[key] = options[key].convert(value)
         except ValueError:
-            raise document.error(
-                (*block.where, key), f"{key} must be {options[key].expected}, not {value!r}."
-            ) from None
+            message = f"{key} must be {options[key].expected}, not {value!r}."
+            raise document.error((*block.where, key), message) from None
     for option in options.values():
         if option.required and option.name not in values:
             raise document.error(block.where, f"pass {block.name} needs the option {option.name}: {option.expected}.")
@@ -128,9 +131,8 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> Pass:
         instance.check(document.folder)
         instance.reads(document.folder)
     except OptionError as error:
-        raise document.error(
-            (*block.where, error.option) if error.option in values else block.where, str(error)
-        ) from None
+        where = (*block.where, error.option) if error.option in values else block.where
+        raise document.error(where, str(error)) from None
     except (Exception, SystemExit) as error:
         raise document.error(block.where, f"pass {block.name} raised {describe_exception(error)}.") from error
     return instance
@@ -140,9 +142,9 @@ def _check_architectures(document: Document, stage: Stage) -> None:
     known = KINDS[stage.pass_.kind].editable_architectures
     if stage.block.applies and stage.pass_.edits and not any(map(stage.block.selector.allows_arch, known)):
         tests = [test for test in stage.block.selector.required if test.key == "sm"]
-        named = ", ".join(pattern for test in tests for pattern in test.patterns)
+        named = ", ".join(pattern for test in tests for pattern in test.patterns) or "architectures"
         table = document.root["pass"][stage.block.where[-1]]
-        key = next(key for key in ("sm", "arch", "when") if key in table)
+        key = next(key for key in ("sm", "arch", "when", "unless") if key in table)
         raise document.error(
             (*stage.block.where, key),
             f"{stage.title} is in apply mode and names only {named}, which sasswrap cannot edit. "

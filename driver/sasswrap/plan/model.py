@@ -35,6 +35,7 @@ class Site:
     source: str | None
     """None for a device link."""
     link_inputs: Callable[[], list[str]] = list
+    kind: str = "cubin"
 
 
 class Link(Enum):
@@ -58,6 +59,8 @@ class Unit:
     """The symbols that it defines, as far as its cubins do not tell."""
     attach: Callable[[bytes], None]
     """Stores bytes in the unit's output, for the link to find."""
+    kind: str = "cubin"
+    """Of the images that the link will make."""
 
 
 @dataclass

@@ -21,7 +21,8 @@ def run(call: Call, patcher: Patcher, scratch: str) -> int:
     invocation = call.invocation
     inputs = invocation.link_inputs() if invocation.links else []
     noted = patcher.noted.read(inputs)
-    applies = bool(noted) or any(loaded.applies for loaded in patcher.pipelines)
+    at_link = patcher.pipeline_of(None)
+    applies = bool(noted or (at_link and at_link.applies)) or any(map(patcher.may_apply_to, invocation.device_sources))
     may_patch = invocation.makes_machine_code and (invocation.device_sources or invocation.links)
     if applies and may_patch and invocation.runs_its_output:
         raise _unreachable("the program would run before it is patched")
@@ -65,6 +66,7 @@ class _Product:
         links_others = any(not image.final or image.kind == "lto" for image in given)
         self._source = sources[0] if len(sources) == 1 and not links_others else None
         self._relocatable: list[Image] = []
+        self._saw_an_image = False
 
     def patch(self) -> None:
         if not os.path.isfile(self._path):
@@ -78,6 +80,8 @@ class _Product:
             data, changed = walk.rewrite(self._path, self._visit)
         except walk.UnknownFormat:
             raise _unreachable(f"{self._path} is not a file that holds cubins") from None
+        if self._sources and not self._saw_an_image:
+            raise _unreachable(f"no device code can be found in {self._path}")
         undecided = [f for f in self._patcher.findings[start:] if f.outcome is Outcome.UNDECIDED and f.mode == "apply"]
         if undecided and self._sources:
             raise _unreachable(f"pass {undecided[0].name} needs to know which source made {undecided[0].function}")
@@ -87,6 +91,7 @@ class _Product:
             self._leave_note()
 
     def _visit(self, image: Image, place: Place) -> bytes | None:
+        self._saw_an_image = True
         if image.kind in ("host-lto", "unknown") and self._sources:
             raise _unreachable(f"{place.label} holds its device code in a form that cannot be edited")
         if image.kind == "lto":

@@ -55,7 +55,7 @@ class _Miss:
             self._remove_outputs(old_too=False)
             raise
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            _remove_scratch(scratch)
 
     def _remove_outputs(self, old_too: bool) -> None:
         inputs = set(map(os.path.realpath, self._call.invocation.inputs))
@@ -127,3 +127,11 @@ def _make_scratch() -> str:
     if not parent.isprintable() or set(parent) & set("\"'\\$`,"):
         parent = "/tmp"
     return tempfile.mkdtemp(prefix="sasswrap-", dir=parent)
+
+
+def _remove_scratch(scratch: str) -> None:
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+    except process.Interrupted:  # Only the first signal is heeded, so this time it finishes.
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise

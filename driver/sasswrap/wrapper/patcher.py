@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import product
 
 from sasswrap import environment, files
 from sasswrap.config.document import Document, absolute
 from sasswrap.config.selectors import Origin, Subject
-from sasswrap.containers import cubin
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline, run
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Damaged, Error
-from sasswrap.ir.sass import architectures
+from sasswrap.ir.kinds import KINDS
 from sasswrap.plan.model import Link, Plan, Site, Unit
 from sasswrap.wrapper import notes
 from sasswrap.wrapper.call import Call
@@ -49,11 +49,18 @@ class Patcher:
     def _compiler_version(self) -> str:
         return self._call.invocation.version(self._call.tool)
 
-    def origin(self, source: str, with_version: bool = False) -> Origin:
-        invocation, loaded = self._call.invocation, self.pipeline_of(source)
-        with_version |= (
-            any("compiler" in stage.block.selector.origin_keys for stage in loaded.stages) if loaded else False
-        )
+    def _stages_of(self, source: str) -> list[Stage]:
+        loaded = self.pipeline_of(source)
+        return loaded.stages if loaded else []
+
+    def may_apply_to(self, source: str) -> bool:
+        """Whether an apply block could select any function of this source."""
+        selectors = [stage.block.selector for stage in self._stages_of(source) if stage.block.applies]
+        return any(selector(Subject(origin=self._origin(source))) is not False for selector in selectors)
+
+    def _origin(self, source: str, with_version: bool = False) -> Origin:
+        invocation = self._call.invocation
+        with_version |= any("compiler" in stage.block.selector.origin_keys for stage in self._stages_of(source))
         output = next((path for path, sources in invocation.products.items() if source in sources), source)
         version = self._compiler_version if with_version else ""
         return Origin(absolute(source), absolute(output), invocation.flags(), invocation.defines(), version)
@@ -77,9 +84,9 @@ class Patcher:
         if not os.path.exists(unpatched):  # As for `-Xptxas --help`.
             return
         try:
-            image = cubin.read_image(files.read(unpatched))
+            image = KINDS[site.kind].read(files.read(unpatched))
         except Damaged as cause:
-            raise Place(f"the cubin from {place.label}").damaged(cause) from None
+            raise Place(f"the {site.kind} from {place.label}").damaged(cause) from None
         if site.source is None:
             data = self.patch_linked(image, place, site.link_inputs(), None)
         else:
@@ -99,7 +106,7 @@ class Patcher:
         if not image.final:
             self._relocatable.setdefault(source, []).append(image)
             loaded = loaded.reports_only()
-        origin = self.origin(source)
+        origin = self._origin(source)
         return self._process(image, place, loaded, lambda _: [origin]).data
 
     def patch_linked(self, image: Image, place: Place, inputs: list[str], source: str | None) -> bytes:
@@ -115,39 +122,35 @@ class Patcher:
             claimed |= origins.keys()
             image = self._process(image, place, loaded, partial(_origins_among, origins))
         if own := self.pipeline_of(source):
-            origin = self.origin(source) if source else None
+            origin = self._origin(source) if source else None
             image = self._process(image, place, own, lambda names: [] if claimed.intersection(names) else [origin])
         return image.data
 
     def finish_unit(self, unit: Unit) -> None:
         """Hand relocatable code on to the link, if an apply block wants it."""
-        loaded, images = self.pipeline_of(unit.source), self._relocatable.get(unit.source, [])
-        assert loaded
+        stages = [stage for stage in self._stages_of(unit.source) if stage.pass_.kind == unit.kind]
+        images = self._relocatable.get(unit.source, [])
         if not unit.relocatable and not images:
             if unit.source not in self._has_machine_code:
-                self._record(
-                    loaded.stages,
-                    unit,
-                    unit.architectures,
-                    Outcome.DECLINED,
-                    "it is PTX alone, which the driver compiles",
-                )
+                reason = "it is PTX alone, which the driver compiles"
+                self._record(stages, unit, unit.architectures, Outcome.DECLINED, reason)
             return
-        place = Place(unit.source)
-        symbols = unit.functions() | {f.name for image in images for f in run.lift(image, place).functions}
-        targets = [image.arch for image in images] or unit.architectures
-        targets = list(dict.fromkeys([*targets, *unit.architectures]))
-        # A link may be for a later chip than the compile.
-        later = architectures.later_than(targets, same_family=bool(images))
-        origin = self.origin(unit.source)
+        symbols = unit.functions() | {f.name for image in images for f in run.lift(image, Place(unit.source)).functions}
+        targets = list(dict.fromkeys([*(image.arch for image in images), *unit.architectures]))
+        origin = self._origin(unit.source)
 
         def matching(archs: list[str]) -> list[Stage]:
             subjects = [Subject(arch, [symbol], origin) for arch in archs for symbol in symbols]
-            return [
-                stage for stage in loaded.stages if stage.block.applies and any(map(stage.block.selector, subjects))
-            ]
+            return [stage for stage in stages if stage.block.applies and any(map(stage.block.selector, subjects))]
 
         certain = matching(targets)
+        if certain or matching(KINDS[unit.kind].linkable_for(targets, bool(images))):
+            unit.attach(self._note(unit, symbols, certain).encode())
+            self._record(certain, unit, targets, Outcome.DEFERRED, "it runs at the device link")
+
+    def _note(self, unit: Unit, symbols: set[str], certain: list[Stage]) -> notes.Note:
+        loaded = self.pipeline_of(unit.source)
+        assert loaded
         unseen = unit.link is Link.ELSEWHERE or (unit.link is Link.BY_DRIVER and self._call.launched)
         if certain and unseen and not loaded.link_wrapped:
             raise Error(
@@ -156,21 +159,19 @@ class Patcher:
                 "links alike. If the device link does run through sasswrap, set link_wrapped = true in "
                 f"{loaded.document.path}."
             )
-        if certain or matching(later):
-            fingerprints = frozenset(map(notes.fingerprint, symbols))
-            origin = self.origin(unit.source, with_version=True)
-            unit.attach(
-                notes.Note(
-                    loaded.document.path, loaded.digest(), environment.skipped_blocks(), origin, fingerprints
-                ).encode()
-            )
-            self._record(certain, unit, targets, Outcome.DEFERRED, "it runs at the device link")
+        return notes.Note(
+            config=loaded.document.path,
+            digest=loaded.digest(),
+            skipped=environment.skipped_blocks(),
+            origin=self._origin(unit.source, with_version=True),
+            functions=frozenset(map(notes.fingerprint, symbols)),
+        )
 
     def _record(self, stages: list[Stage], unit: Unit, archs: list[str], outcome: Outcome, message: str) -> None:
-        for stage in stages:
-            self.findings += [
-                stage.finding(unit.source, a, outcome, message) for a in archs if stage.block.selector.allows_arch(a)
-            ]
+        origin = self._origin(unit.source)
+        for stage, arch in product(stages, archs):
+            if stage.block.selector(Subject(arch, origin=origin)) is not False:
+                self.findings.append(stage.finding(unit.source, arch, outcome, message))
 
 
 def _origins_among(known: dict[str, list[Origin]], symbols: list[str]) -> list[Origin]:

@@ -32,11 +32,9 @@ class NvccInvocation(Invocation):
         """Those on the command line, as opposed to the environment."""
         self.options = [*self._from("NVCC_PREPEND_FLAGS"), *self.own_options, *self._from("NVCC_APPEND_FLAGS")]
         self.inputs = self.values(options.INPUT)
-        language = self.last("-x")
-        self.device_sources = [
-            p for p in self.inputs if language == "cu" or (not language and p.endswith(flags.DEVICE_ENDINGS))
-        ]
-        self.sources = [p for p in self.inputs if language or p.endswith(flags.DEVICE_ENDINGS + flags.HOST_ENDINGS)]
+        self.device_sources = list(filter(self._has_device_code, self.inputs))
+        hosted = [path for path in self.inputs if self.has("-x") or path.endswith(flags.HOST_ENDINGS)]
+        self.sources = [path for path in self.inputs if path in hosted or path in self.device_sources]
         self.mode = next((mode for mode in flags.COMPILE_MODES if self.has(mode)), None)
         self.links = self.mode is None or self.has("-dlink")
         self.runs_its_output = self.has("-run")
@@ -45,7 +43,8 @@ class NvccInvocation(Invocation):
         if self.has("-MD", "-MMD"):
             self.depfiles = list(dict.fromkeys(map(self.depfile_of, self.sources)))
         self.is_query = (
-            self.has(*flags.QUERIES, "-S")
+            self.has(*flags.QUERIES)
+            or (self.has("-S") and not self.device_sources)
             or not (self.inputs or self.has("-l"))
             or any(os.path.basename(source) in _CMAKE_PROBES for source in self.sources)
         )
@@ -55,6 +54,14 @@ class NvccInvocation(Invocation):
         found, opened = options.scan(os.environ.get(variable, "").split(), gcc_flags.match)
         self.option_files += opened
         return found
+
+    def _has_device_code(self, path: str) -> bool:
+        if language := self.last("-x"):
+            return language == "cu"
+        if path.endswith(flags.HOST_ENDINGS + flags.FINISHED_ENDINGS) or ".so." in path:
+            return path.endswith(flags.DEVICE_ENDINGS)
+        # A later nvcc may compile another kind of file. A word that names no file is some new flag's value.
+        return path.endswith(flags.DEVICE_ENDINGS) or os.path.isfile(path)
 
     def _in_output_folder(self, name: str) -> str:
         folder = self.last("-odir")

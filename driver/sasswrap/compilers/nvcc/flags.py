@@ -101,5 +101,6 @@ ERROR_KINDS = (
     "reorder",
 )
 
-DEVICE_ENDINGS = (".cu", ".ptx")
+DEVICE_ENDINGS = (".cu", ".cup", ".ptx")
+FINISHED_ENDINGS = (".o", ".obj", ".a", ".lib", ".so", ".res", ".cubin", ".fatbin", ".ltoir")
 HOST_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".C", ".c++", ".i", ".ii", ".s", ".S")

@@ -21,13 +21,13 @@ def why_uneditable(arch: str) -> str | None:
     return f"{arch} is newer than the architectures that this sasswrap knows"
 
 
-def later_than(targets: list[str], same_family: bool) -> list[str]:
+def linkable_for(targets: list[str], is_machine_code: bool) -> list[str]:
     """What code for `targets` can be linked for: IR for any later chip, and cubins within their family."""
     lowest = [number(arch) for arch in targets]
     return [
         name
         for name in EDITABLE_NAMES
-        if any(sm < number(name) and (not same_family or sm // 10 == number(name) // 10) for sm in lowest)
+        if any(sm < number(name) and (not is_machine_code or sm // 10 == number(name) // 10) for sm in lowest)
     ]
 
 
