@@ -90,8 +90,8 @@ def test_function_that_was_not_inlined_is_selected_alone_or_with_its_kernel(proj
 HUNGRY = """
     extern "C" __global__ void hungry(float* p) {
       __shared__ float s[640];
-      volatile float a[100];
-      for (int i = 0; i < 100; i++) a[i] = p[i];
+      float a[400];
+      for (int i = 0; i < 400; i++) a[i] = p[i];
       s[threadIdx.x] = p[3];
       __syncthreads();
       p[0] = a[(int)p[2]] + s[3];

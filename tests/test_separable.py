@@ -101,6 +101,19 @@ def test_objects_from_plain_nvcc_follow_the_links_config(project):
     assert {finding["outcome"] for finding in findings if finding["block"] == 2} == {"undecided"}
 
 
+def test_device_runtime_follows_the_units_that_use_it_and_foreign_units_do_not(project):
+    project.write("k.cu", kernel("child") + "__global__ void parent(float* p) { child<<<1, 1>>>(p); }")
+    project.write("../foreign.cu", kernel("foreign"))
+    project.configure(APPLY)
+    out = project.base
+    project.wrap("-arch=sm_80", "-dc", project / "k.cu", "foreign.cu", cwd=out)
+    names = link_both_ways(project, out, "-arch=sm_80", "-dlink", "k.o", "foreign.o")
+    assert "child" in names and "foreign" not in names
+    problems = project.json("apply", "--check", out / "patched", status=1)["problems"]
+    assert len(problems) == 1 and " foreign: " in problems[0]
+    assert any("device_runtime" in name for name in names)
+
+
 def test_config_that_is_gone_stops_the_link_until_it_is_named(project):
     project.configure(APPLY + 'file = "src/b.cu"')
     out = compile_both(project, ARCH)

@@ -21,6 +21,8 @@ class Invocation:
     table: Table
     variables: tuple[str, ...] = ()
     """Prefixes of the environment variables that can change what the tool writes."""
+    runtime_libraries: tuple[str, ...] = ()
+    """The file names of the device libraries that the tool adds to every link."""
 
     def __init__(self, args: list[str]) -> None:
         self.args = args

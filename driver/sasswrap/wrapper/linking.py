@@ -8,9 +8,12 @@ from dataclasses import replace
 
 from sasswrap.config import find
 from sasswrap.config.document import Document
-from sasswrap.config.selectors import Origin
+from sasswrap.config.selectors import Origin, Subject
+from sasswrap.containers import walk
+from sasswrap.engine import run
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.errors import Error
+from sasswrap.ir.kinds import KINDS
 from sasswrap.wrapper import notes
 from sasswrap.wrapper.call import Call
 from sasswrap.wrapper.notes import Note
@@ -20,6 +23,7 @@ class NotedUnits:
     def __init__(self, call: Call, load: Callable[[Document], Pipeline]) -> None:
         self._call, self._load = call, load
         self._by_file: dict[str, list[tuple[Note, str]]] = {}
+        self._runtime: set[str] | None = None
 
     def read(self, inputs: list[str]) -> list[tuple[Note, str]]:
         for path in inputs:
@@ -47,6 +51,16 @@ class NotedUnits:
                 claims.setdefault(document.path, {}).setdefault(symbol, []).append(origin)
         for path, document in {document.path: document for document in documents.values()}.items():
             yield self._load(document).without(sorted(skipped[path])), claims[path]
+
+    def runtime_functions(self, inputs: list[str], loaded: Pipeline, arch: str, symbols: set[str]) -> set[str]:
+        """Those of `symbols` that the toolkit's own libraries define. They are slow to read, so only if it matters."""
+        if not any(stage.block.selector(Subject(arch, [symbol])) for stage in loaded.stages for symbol in symbols):
+            return set()
+        if self._runtime is None:
+            paths = {path for path in inputs if os.path.basename(path) in self._call.invocation.runtime_libraries}
+            images = [(image, place) for path in paths for image, place in walk.images(path) if image.kind in KINDS]
+            self._runtime = {notes.fingerprint(f.name) for found in images for f in run.lift(*found).functions}
+        return {symbol for symbol in symbols if notes.fingerprint(symbol) in self._runtime}
 
     def _config_of(self, note: Note, holder: str) -> Document:
         own = self._call.configs.get(None)

@@ -118,12 +118,19 @@ class Patcher:
             return image.data
         symbols = [function.name for function in run.lift(image, place).functions]
         claimed: set[str] = set()
-        for loaded, origins in self.noted.claims(inputs, symbols):
+        claims = list(self.noted.claims(inputs, symbols))
+        for loaded, origins in claims:
             claimed |= origins.keys()
             image = self._process(image, place, loaded, partial(_origins_among, origins))
-        if own := self.pipeline_of(source):
+        rest = set(symbols) - claimed
+        own = self.pipeline_of(source)
+        if claims and not self._call.configs.get(source):
+            # The toolkit's device runtime has no compile of its own here. It follows the units that pulled it in.
+            own = claims[0][0]
+            rest = self.noted.runtime_functions(inputs, own, image.arch, rest)
+        if own:
             origin = self._origin(source) if source else None
-            image = self._process(image, place, own, lambda names: [] if claimed.intersection(names) else [origin])
+            image = self._process(image, place, own, lambda names: [origin] if rest.issuperset(names) else [])
         return image.data
 
     def finish_unit(self, unit: Unit) -> None:

@@ -20,6 +20,7 @@ _FORWARDING = ("-Xcompiler", "-Xptxas", "-Xnvlink", "-Xfatbin", "-Xcicc", "-Xcud
 
 class NvccInvocation(Invocation):
     table = flags.TABLE
+    runtime_libraries = ("libcudadevrt.a",)
     variables = (
         *("NV", "_NV", "__NV", "CUDA", "PTX", "CICC", "OCG", "LLVM", "LIBNVVM", "FATBIN", "TILE"),
         *("GCC_", "CCC_", "CLANG_", "COMPILER_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
