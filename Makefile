@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Without its bytecode, the wrapper would compile itself on every call.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench clean
 
@@ -23,8 +25,10 @@ bench: .toolkits/.ready
 clean:
 	rm -rf .venv .toolkits build dist
 
+# The commands that an old pip writes import `re`, which slows each cache hit.
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
 
 # The compiler's wheels are 350 MB, so the demo takes them only where it finds no nvcc.
 .venv/.demo: pyproject.toml | $(BIN)/python

@@ -111,6 +111,13 @@ def test_header_that_appears(project, source, flags, appears):
     assert mark(project, *args)[1] == "old"
 
 
+def test_linker_options_in_a_compile_do_not_hide_its_headers(project):
+    project.write("src/m.c", '#include "h.h"\n' + SHOW)
+    for version in ("a", "b"):
+        project.write("src/h.h", f'#define M "{version}"')
+        assert mark(project, "-Wl,--start-group", "-Wl,--end-group") == ("miss", version)
+
+
 def test_link_that_is_pointed_elsewhere(project):
     project.write("src/m.c", "#include <c.h>\n" + SHOW)
     for version in ("a", "b"):

@@ -90,6 +90,20 @@ def test_broken_config_fails_the_build_with_file_and_line(project, text, line, w
     assert not (project / "a.o").exists()
 
 
+def test_messages_survive_an_ascii_locale(project, built):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    project.configure('[[pass]]\nname = "büdget"')
+    assert "Did you mean 'budget'?" in project.fails("sasswrap-nvcc", "-c", "a.c", **ascii_only)
+    project.configure(REPORT + 'id = "für"')
+    assert "would rewrite" in project.run("sasswrap", "apply", built / "k.cubin", **ascii_only).stdout
+
+
+def test_block_that_matches_nothing_is_pointed_out(project, built):
+    project.configure(APPLY + 'fn = "hot"\n' + APPLY + 'fn = "COLD"')
+    said = project.run("sasswrap", "apply", built / "k.cubin", "-o", "out").stdout
+    assert "block 2, pass natural-yield, matched nothing" in said and "block 1" not in said
+
+
 def test_config_over_the_limit(project):
     project.configure("#" * (1 << 20) + "\n")
     assert "1 MiB" in project.fails("sasswrap", "passes")

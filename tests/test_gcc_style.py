@@ -84,9 +84,12 @@ def test_gccs_joined_spellings_and_response_files(project):
     assert (project / "deps").read_text().startswith("t : a.txt")
 
 
-@pytest.mark.parametrize("command", ["-dumpmachine", "-print-prog-name=ld", "-S -O2 a.c -o -", "-E -P -Wall -ansi a.c"])
+@pytest.mark.parametrize(
+    "command", ["-dumpmachine", "-print-prog-name=ld", "-S -O2 a.c -o -", "-E -P -Wall -ansi a.c", "-fsyntax-only a.c"]
+)
 def test_what_configure_scripts_ask(project, command):
     project.write("a.c", "int a(void) { return __STDC__; }")
+    project.configure(APPLY)
     assert project.wrap(*command.split()).stdout == project.run("gcc", *command.split()).stdout
 
 

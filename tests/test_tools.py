@@ -25,6 +25,7 @@ def test_order_of_the_search(project):
     fake(project, "configured")
     project.configure('[tools]\nnvcc = "configured/nvcc"')
     assert found() == found(SASSWRAP_DISABLE=1) == "configured\n"
+    assert project.wrap("-c", "k.cu", SASSWRAP_NVCC=None, SASSWRAP_DISABLE=1).stdout == "configured\n"
     assert found(SASSWRAP_NVCC=fake(project, "variable")) == "variable\n"
     assert project.run("sasswrap", fake(project, "launched"), "--version").stdout == "launched\n"
 
@@ -151,3 +152,20 @@ def test_unfamiliar_plan_fails_only_if_an_edit_cannot_arrive(project, built):
     project.configure(APPLY)
     assert "unfamiliar" in project.fails(*command)
     assert not (project / "k.o").exists()
+
+
+def test_source_on_stdin(project, built):
+    project.configure(APPLY)
+    for program, output in ((project.nvcc, "plain"), ("sasswrap-nvcc", "patched")):
+        project.run("sh", "-c", f"{program} -arch=sm_80 -x cu -fatbin - -o {output} < {built / 'k.cu'}")
+    assert judge.flipped(project / "plain", project / "patched") == judge.everywhere([80], ["hot", "cold"])
+
+
+def test_link_so_long_that_nvcc_uses_option_files(project, built):
+    project.configure(APPLY + 'fn = "hot"\nfile = "k.cu"')
+    project.wrap("-arch=sm_120", "-dc", built / "k.cu")
+    project.run("gcc", "-xc", "-c", "/dev/null", "-o", "empty.o")
+    project.write("inputs", " ".join(["k.o", str(built / "main.o"), *["./" * 400 + "empty.o"] * 200]))
+    for program, output in ((project.nvcc, "plain"), ("sasswrap-nvcc", "patched")):
+        project.run(program, "-arch=sm_120", "-optf", "inputs", "-o", output)
+    assert judge.flipped(project / "plain", project / "patched") == {("sm_120", "hot")}

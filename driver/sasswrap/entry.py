@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from sasswrap import environment, files, process
@@ -67,5 +66,5 @@ def _guarded(command: Callable[[], int]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    files.emit(2, os.fsencode(f"sasswrap: error: {message}\n"))
+    files.emit(2, files.encode(f"sasswrap: error: {message}\n"))
     return status

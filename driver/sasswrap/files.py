@@ -87,6 +87,14 @@ def remove(path: str) -> None:
         pass
 
 
+def encode(text: str) -> bytes:
+    """Text for a person. A config or a binary can hold characters that the locale lacks."""
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:
+        return text.encode("ascii", "backslashreplace")
+
+
 def emit(descriptor: int, data: bytes) -> None:
     """Write all of `data` to stdout or stderr. A stream that the caller closed swallows it."""
     import errno

@@ -141,6 +141,18 @@ def _lines(findings: list[Finding]) -> Iterator[str]:
             yield f"{block} [{mode}] {arch}: declined {total - 3:,} more: {message}"
 
 
+def _blocks(runs: list[_Run]) -> Iterator[tuple[Stage, list[Finding]]]:
+    """Each block with its findings in all the inputs."""
+    for config in {id(job.pipeline): job.pipeline for job in runs}.values():
+        findings = [finding for job in runs if job.pipeline is config for finding in job.findings]
+        for stage in config.stages:
+            yield stage, [finding for finding in findings if finding.block == stage.number]
+
+
+def _idle(stage: Stage) -> str:
+    return f"block {stage.number}, {stage.title}, {'is required and ' if stage.block.required else ''}matched nothing"
+
+
 def _apply(job: _Run, output: str, as_json: bool) -> int:
     data, changed = job.rewrite()
     try:
@@ -153,36 +165,36 @@ def _apply(job: _Run, output: str, as_json: bool) -> int:
         files.write(output, data, stat.S_IMODE(os.stat(job.path).st_mode))
     matched = {(f.image, f.function) for f in job.findings if f.function and f.outcome is not Outcome.UNDECIDED}
     rewritten = sum(len(finding.offsets) for finding in job.findings if finding.outcome is Outcome.REWROTE)
-    ending = (
-        f"wrote {output}"
-        if written
-        else "nothing written" + ("" if job.pipeline.applies else ': no block has mode = "apply"')
-    )
+    ending = f"wrote {output}" if written else "nothing written"
+    if not job.pipeline.applies:
+        ending += ': no block has mode = "apply"'
     summary = (
         f"{count(job.images, 'cubin')}, {count(len(matched), 'function')} matched, "
         f"{count(rewritten, 'instruction')} rewritten; {ending}"
     )
+    idle = [_idle(stage) for stage, findings in _blocks([job]) if not findings]
     document = {"input": job.path, "output": output if written else None, "changed": changed, "findings": job.findings}
-    show(as_json, document, [*_lines(job.findings), f"{job.path}: {summary}"])
+    show(as_json, document, [*_lines(job.findings), *idle, f"{job.path}: {summary}"])
     return 0
 
 
 def _check(runs: list[_Run], as_json: bool) -> int:
-    problems = []
+    problems: list[str] = []
+    remarks: list[str] = []
     for job in runs:
         job.rewrite()
         for finding in job.findings:
             if finding.mode == "apply" and finding.outcome in (Outcome.REWROTE, Outcome.FLAGGED):
                 problems.append(str(finding).replace(": rewrote", ": would still rewrite", 1))
-    for config in {id(job.pipeline): job.pipeline for job in runs}.values():
-        for stage in (stage for stage in config.stages if stage.block.required):
-            own = [f for job in runs if job.pipeline is config for f in job.findings if f.block == stage.number]
-            if undecided := [f for f in own if f.outcome is Outcome.UNDECIDED]:
+    for stage, own in _blocks(runs):
+        if not own:
+            (problems if stage.block.required else remarks).append(_idle(stage))
+        elif stage.block.required:
+            if undecided := [finding for finding in own if finding.outcome is Outcome.UNDECIDED]:
                 raise _undecided(undecided[0])
-            problems += list(_lines([finding for finding in own if finding.outcome is Outcome.DECLINED]))
-            problems += [] if own else [f"{stage.title} is required, and matched nothing"]
+            problems += _lines([finding for finding in own if finding.outcome is Outcome.DECLINED])
     findings = [finding for job in runs for finding in job.findings]
     verdict = f"{count(len(problems), 'problem')}" if problems else "nothing left to apply"
     summary = f"checked {count(sum(job.images for job in runs), 'cubin')} in {count(len(runs), 'file')}: {verdict}"
-    show(as_json, {"ok": not problems, "problems": problems, "findings": findings}, [*problems, summary])
+    show(as_json, {"ok": not problems, "problems": problems, "findings": findings}, [*problems, *remarks, summary])
     return CheckFailed.status if problems else 0

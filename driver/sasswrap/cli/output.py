@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 
+from sasswrap import files
 from sasswrap.engine.findings import SCHEMA, printable
 
 
 def show(as_json: bool, document: Mapping[str, object], lines: Iterable[str]) -> None:
     if as_json:
-        print(json.dumps({"schema": SCHEMA, **document}, default=vars))
-    else:
-        for line in lines:
-            print(printable(line))
+        lines = [json.dumps({"schema": SCHEMA, **document}, default=vars)]
+    files.emit(1, b"".join(files.encode(printable(line) + "\n") for line in lines))
 
 
 def count(number: int, noun: str) -> str:

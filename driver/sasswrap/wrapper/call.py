@@ -11,6 +11,7 @@ from sasswrap.cache.store import Store
 from sasswrap.compilers import locate
 from sasswrap.config import find, settings
 from sasswrap.environment import switch
+from sasswrap.errors import Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,15 @@ _CLOCK_REALTIME_COARSE = 5  # The clock that stamps files.
 
 def file_clock() -> int:
     return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
+
+
+def find_leniently(named_config: str | None, invocation: Invocation) -> tuple[Document | None, dict[str, str], bool]:
+    """The config, its tools, and whether it is broken. For a call that runs no pass, and need not fail for that."""
+    try:
+        document = find.find(named_config, next(iter(invocation.sources), None))
+        return document, settings.tools(document), False
+    except Error:
+        return None, {}, True
 
 
 class Call:
@@ -42,12 +52,12 @@ class Call:
                 self.configs[None] = self.configs[subjects[0]]
             else:
                 self.configs[source] = None if self.disabled else find.find(named_config, source)
-        if not self.disabled and not invocation.is_query:
-            for source in invocation.device_sources:
-                find.require(self.configs[source], source)
+        for source in () if self.disabled else invocation.sources:
+            find.require(self.configs[source], source)
         self.config = next(filter(None, self.configs.values()), None)
         """The one that names the tools and the cache."""
-        self.tool = locate.find(name, launched, settings.tools(self.config).get(name))
+        tools = find_leniently(named_config, invocation)[1] if self.disabled else settings.tools(self.config)
+        self.tool = locate.find(name, launched, tools.get(name))
         self.store = Store(settings.CacheSettings(self.config))
 
     def why_uncacheable(self) -> str | None:

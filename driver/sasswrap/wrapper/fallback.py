@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from contextlib import suppress
 
 from sasswrap import files
 from sasswrap.compilers import depfile, locate
@@ -60,13 +61,19 @@ class _Product:
     ) -> None:
         self._call, self._patcher, self._step, self._path, self._inputs = call, patcher, step, path, inputs
         self._sources = sources
-        given = [image for path in inputs for image in _images_in(path)]
         # Finished code in the inputs has had its own compile, with its own config.
-        self._finished = {files.digest(image.data) for image in given if image.kind == "cubin"}
-        links_others = any(not image.final or image.kind == "lto" for image in given)
-        self._source = sources[0] if len(sources) == 1 and not links_others else None
+        self._finished: set[str] = set()
+        self._links_others = False
+        for given in inputs:
+            with suppress(Error):  # A linker script, say. The linker has accepted it.
+                walk.rewrite(given, self._see_input)
+        self._source = sources[0] if len(sources) == 1 and not self._links_others else None
         self._relocatable: list[Image] = []
         self._saw_an_image = False
+
+    def _see_input(self, image: Image, _: Place) -> None:
+        self._finished.add(files.digest(image.data))
+        self._links_others |= not image.final or image.kind == "lto"
 
     def patch(self) -> None:
         if not os.path.isfile(self._path):
@@ -114,10 +121,3 @@ class _Product:
         head = files.read(self._path)[:20]
         link = Link.BY_DRIVER if walk.is_host_file(head) else Link.ELSEWHERE
         self._patcher.finish_unit(Unit(self._step, self._sources[0], [], True, link, set, attach))
-
-
-def _images_in(path: str) -> list[Image]:
-    try:
-        return [image for image, _ in walk.images(path)]
-    except Error:  # A linker script, say. The linker has accepted it.
-        return []

@@ -116,9 +116,8 @@ class _Miss:
             "config": call.config and call.config.path,
             "findings": [vars(finding) for finding in findings],
         }
-        return os.fsencode("".join(f"sasswrap: {finding}\n" for finding in findings)), json.dumps(
-            record
-        ).encode() + b"\n"
+        lines = "".join(f"sasswrap: {finding}\n" for finding in findings)
+        return files.encode(lines), f"{json.dumps(record)}\n".encode()
 
 
 def _make_scratch() -> str:

@@ -38,7 +38,7 @@ class Note:
 
 def fingerprint(symbol: str) -> str:
     """nvlink and LTO number their copies of a function, as NAME$1 or NAME.2."""
-    return files.digest(os.fsencode(symbol.replace(".", "$").lstrip("$").partition("$")[0]))[:16]
+    return files.digest(files.encode(symbol.replace(".", "$").lstrip("$").partition("$")[0]))[:16]
 
 
 def read(paths: Iterable[str]) -> Iterator[tuple[Note, str]]:

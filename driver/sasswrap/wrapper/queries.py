@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from sasswrap import process
 from sasswrap.cache import stats
 from sasswrap.cache.store import Store
 from sasswrap.compilers import locate
 from sasswrap.compilers.invocation import Invocation
-from sasswrap.config import find, settings
+from sasswrap.config import settings
 from sasswrap.config.document import Document
 from sasswrap.environment import switch
 from sasswrap.errors import Error
+from sasswrap.wrapper.call import find_leniently
 
 _BROKEN = "broken"  # As a digest, it makes an outer cache miss, and the compile then reports the config.
 
 
 def run(name: str, invocation: Invocation, launched: str | None, named_config: str | None) -> int:
-    document, broken = None, False
-    try:
-        document = find.find(named_config, next(iter(invocation.sources), None))
-        configured = settings.tools(document).get(name)
-        if not switch("SASSWRAP_DISABLE") and not switch("SASSWRAP_NO_CACHE"):
-            stats.add(Store(settings.CacheSettings(document)), {"query": 1})
-    except Error:
-        # If `--version` failed, Triton would quietly use a ptxas of its own.
-        configured, broken = None, True
-    tool = locate.find(name, launched, configured)
+    # If `--version` failed on a broken config, Triton would quietly use a ptxas of its own.
+    document, tools, broken = find_leniently(named_config, invocation)
+    tool = locate.find(name, launched, tools.get(name))
     if not switch("SASSWRAP_DISABLE"):
+        if not broken and not switch("SASSWRAP_NO_CACHE"):
+            with suppress(Error):
+                stats.add(Store(settings.CacheSettings(document)), {"query": 1})
         status = invocation.answer(tool, lambda: _BROKEN if broken else _digest(document))
         if status is not None:
             return status

@@ -45,7 +45,7 @@ class NvccInvocation(Invocation):
             self.depfiles = list(dict.fromkeys(map(self.depfile_of, self.sources)))
         self.is_query = (
             self.has(*flags.QUERIES)
-            or (self.has("-S") and not self.device_sources)
+            or (not self.device_sources and any(option.name.startswith(gcc_flags.QUERIES) for option in self.options))
             or not (self.inputs or self.has("-l"))
             or any(os.path.basename(source) in _CMAKE_PROBES for source in self.sources)
         )

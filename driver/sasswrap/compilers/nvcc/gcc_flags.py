@@ -17,10 +17,14 @@ _PREFIXES = """
 """
 _WITH_VALUE = """
 -iquote -idirafter -imacros -isysroot -iprefix -iwithprefix -iwithprefixbefore --sysroot --param -specs -target
--Xassembler -Xpreprocessor -Xclang -mllvm -B -T -u -z -MQ
+-Xassembler -Xpreprocessor -Xclang -mllvm -B -T -u -z -MQ -x
 """
 # gcc lets the value of these follow with nothing between, and nvcc does not.
 _JOINED = ("-MF", "-MT", "-MQ", "-isystem", "-include", "-o", "-x")
+OTHER_LANGUAGES = ("assembler", "assembler-with-cpp", "c-header", "c++-header")
+QUERIES = ("-S", "-###", "-fsyntax-only", "-print-", "--print-", "-dump")
+"""Prefixes of the options that make gcc stop short of an object, and that nvcc has no match for."""
+_ONLY_IN_NEWER_NVCC = ("-fmax-errors", "-stdlib")
 _NVCC_STANDARDS = ("c++03", "c++11", "c++14", "c++17", "c++20")
 
 
@@ -28,7 +32,7 @@ def match(word: str, following: str | None) -> Option | None:
     """The option at `word`. One that is gcc's and not nvcc's has `known` false."""
     if word.startswith("@"):
         return Option("-optf", word[1:], [word], known=False)
-    if not word.startswith("-"):
+    if word == "-" or not word.startswith("-"):
         return None
     option = TABLE.match(word, following)
     if option and not _reads_as_gcc(option):
@@ -57,4 +61,8 @@ def _reads_as_gcc(option: Option) -> bool:
         return not all(kind in ERROR_KINDS for kind in value.split(","))
     if option.name in ("-O", "-t"):
         return not value.isdigit()
-    return option.name == "-std" and len(option.words) == 1 and value not in _NVCC_STANDARDS
+    if option.name == "-x":
+        return value in OTHER_LANGUAGES
+    return len(option.words) == 1 and (
+        option.name in _ONLY_IN_NEWER_NVCC or (option.name == "-std" and value not in _NVCC_STANDARDS)
+    )

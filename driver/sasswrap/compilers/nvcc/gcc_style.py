@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from sasswrap.compilers.nvcc import listing
 from sasswrap.compilers.nvcc.command import NvccInvocation
-from sasswrap.compilers.nvcc.gcc_flags import is_gcc_style
+from sasswrap.compilers.nvcc.gcc_flags import OTHER_LANGUAGES, QUERIES, is_gcc_style
 from sasswrap.compilers.nvcc.listing import Line, Role
 from sasswrap.compilers.options import INPUT, Option
 
 _VERSIONED_LIBRARY = re.compile(r".*\.so(\.\d+)+$")
-_ONLY_THE_HOST_COMPILER = re.compile(r"-(S|m32|mx32|MG|###|fsyntax-only)$|--?print-|-dump")
+_ONLY_THE_HOST_COMPILER = (*QUERIES, "-m32", "-mx32", "-MG")
 _ONLY_FOR_C = re.compile(
     r"--?std=(c|gnu|iso9899:)\d|-ansi$|-W(no-|error=)?(strict-prototypes|missing-prototypes|old-style-def|old-style-decl"
     r"|implicit|nested-externs|declaration-after-statement|bad-function-cast|pointer-sign|c\+\+-compat|int-conversion"
@@ -72,8 +72,8 @@ def command(invocation: NvccInvocation, tool: str) -> list[str]:
 def wants_host_compiler(invocation: NvccInvocation) -> bool:
     """nvcc has no way to do this, and there is no device code in it."""
     return not invocation.device_sources and (
-        invocation.last("-x") not in (None, "c", "c++")
-        or any(_ONLY_THE_HOST_COMPILER.match(option.name) for option in invocation.own_options)
+        invocation.last("-x") in OTHER_LANGUAGES
+        or any(option.name.startswith(_ONLY_THE_HOST_COMPILER) for option in invocation.own_options)
     )
 
 
@@ -95,7 +95,7 @@ def translate(invocation: NvccInvocation, with_stand_ins: bool) -> Translation:
                 result.args += ["-Xcompiler", stand_in := f"-Dsasswrap_stand_in_{len(result.stand_ins)}_"]
                 result.stand_ins[stand_in] = option
         elif option not in levels[:-1]:  # For gcc the last level counts.
-            result.args += _translated(option)
+            result.args += _translated(option, bool(invocation.device_sources))
     return result
 
 
@@ -115,15 +115,15 @@ def _as_gcc_spells_it(option: Option) -> Option:
     return Option(option.name, option.value, words)
 
 
-def _translated(option: Option) -> list[str]:
+def _translated(option: Option, has_device_code: bool) -> list[str]:
     if _is_versioned_library(option):
         return ["-Xlinker", _quoted(option.words[0])]
-    if not is_gcc_style(option) or _ONLY_THE_HOST_COMPILER.match(option.name):
+    if not is_gcc_style(option) or option.name.startswith(_ONLY_THE_HOST_COMPILER):
         return option.words
     if option.name in ("-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-include", "-optf"):
         return ["-MT" if option.name == "-MQ" else option.name, option.value or ""]
     # The device compiler has to parse the same C++ as the host compiler.
-    standard = _CPP_STANDARD.match(option.name)
+    standard = _CPP_STANDARD.match(option.name) if has_device_code else None
     own = [f"-std=c++{_STANDARD_YEARS.get(standard[1], standard[1])}"] if standard else []
     return own + [word for given in option.words for word in ("-Xcompiler", _quoted(given))]
 

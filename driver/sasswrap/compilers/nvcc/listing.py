@@ -22,6 +22,7 @@ from sasswrap.plan.model import Unfamiliar
 PREFIX = "#$ "
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)")
 FILTER = "-- Filter Dependencies -- > "
+_LONGEST_SHELL_COMMAND = 120_000  # Linux limits one argument to 128 KiB.
 _WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'\\])+""")
 
 
@@ -95,6 +96,8 @@ def dry_run(tool: str, args: list[str], scratch: str | None = None) -> str | Non
 def parse(text: str, scratch: str) -> Listing:
     # Under --threads, nvcc sends each step's output to files. The runner has its own way.
     redirection = re.compile(rf" > {re.escape(scratch)}/\w+-\w+_stdout 2>{re.escape(scratch)}/\w+-\w+_stderr$")
+    # nvcc moves a long command into an option file, which is gone when the dry run ends.
+    option_file = re.compile(rf'(?:@|-optf |--options-file )"?{re.escape(scratch)}/')
     listing = Listing()
     for raw in text.split("\n")[:-1]:
         if not raw.startswith(PREFIX):
@@ -105,6 +108,8 @@ def parse(text: str, scratch: str) -> Listing:
             listing.assignments.append((assignment[1], assignment[2]))
         else:
             command, redirected = redirection.subn("", raw[len(PREFIX) :])
+            if option_file.search(command) or len(os.fsencode(command)) > _LONGEST_SHELL_COMMAND:
+                raise Unfamiliar
             listing.threaded |= bool(redirected)
             listing.lines.append(_line(command))
     if not listing.assignments or not listing.lines:
@@ -132,10 +137,12 @@ def _unquote(word: str) -> str:
 def _role(words: list[str]) -> Role:
     if role := _NVIDIA_TOOLS.get(os.path.basename(words[0])):
         return role
-    if "-Wl,--start-group" in words:
+    # A link can have `-Xlinker -E`, and a compile can have linker options.
+    own = {word for before, word in pairwise(words) if before != "-Xlinker"}
+    if "-o" in own and own & {"-E", "-c"}:
+        return Role.HOST_COMPILE if "-c" in own else Role.PREPROCESS
+    if "-Wl,--start-group" in own:
         return Role.HOST_LINK
-    if "-o" in words and ("-E" in words or "-c" in words):
-        return Role.PREPROCESS if "-E" in words else Role.HOST_COMPILE
     if "cr" in words[1:]:
         return Role.ARCHIVE
     return Role.RUN  # Or anything else: the planner checks that.

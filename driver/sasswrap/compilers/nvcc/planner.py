@@ -17,7 +17,7 @@ from sasswrap.plan.model import Link, Plan, Reads, Site, Step, Unfamiliar, Unit
 
 
 def make(invocation: NvccInvocation, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
-    if invocation.has(*flags.NOT_IN_THE_DRY_RUN):
+    if invocation.has(*flags.NOT_IN_THE_DRY_RUN) or "-" in invocation.inputs:  # A dry run would use up stdin.
         raise Unfamiliar
     translation = gcc_style.Translation()
     text = listing.dry_run(tool, invocation.args, scratch)

@@ -53,6 +53,8 @@ def start(listing: Listing, tool: str, scratch: str, env: dict[str, str]) -> Cal
 
 
 def _check(line: Line) -> None:
+    if line.role in (Role.DEVICE_LINK, Role.HOST_LINK, Role.ARCHIVE, Role.RUN):
+        raise Uncacheable("link")
     text = line.text.removeprefix(_CICC)
     quoted = "".join(re.sub(r"\\.", "", match[1] or "") for match in _QUOTED.finditer(text))
     if re.search(r"[$`]", quoted) or re.search(r"[$`*?~<>|;&]", _QUOTED.sub("", text)):
