@@ -282,3 +282,16 @@ def test_outer_ccache_follows_the_config(project):
         project.run(tool("ccache", "12.9"), "sasswrap-nvcc", "-c", "k.cu")
         objects.append((project / "k.o").read_bytes())
     assert objects[0] == objects[2] == objects[3] != objects[1]
+
+
+def test_outer_sccache_is_refused(project):
+    project.write("k.cu", kernel("hot"))
+    project.configure(APPLY)
+    sccache = tool("sccache", "12.9")
+    project.env |= {"SCCACHE_DIR": project.base / "sccache", "SCCACHE_SERVER_UDS": project.base / "s"}
+    try:
+        done = project.run(sccache, "sasswrap-nvcc", "-c", "k.cu", "-o", "k.o", status=None)
+    finally:
+        project.run(sccache, "--stop-server", status=None)
+    assert done.returncode and "Take sccache off" in done.stderr
+    assert not (project / "k.o").exists()

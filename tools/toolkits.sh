@@ -9,7 +9,7 @@ ln -sfn "$wheels" .toolkits/cuda13
 mkdir -p "$wheels/nvvm/lib64"
 ln -sf ../../lib/libnvvm.so.4 "$wheels/nvvm/lib64/libnvvm.so"
 
-# No wheel has nvcc 12. Its nvdisasm is the last to read sm_70, and ccache is the peer in tests and benchmarks.
+# No wheel has nvcc 12. Its nvdisasm is the last to read sm_70. The two caches are peers in tests and benchmarks.
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then
     echo "micromamba, mamba and conda are all missing, so the tests on CUDA 12.9 will be skipped." >&2
@@ -17,5 +17,5 @@ if [ -z "$conda" ]; then
 fi
 rm -rf .toolkits/cuda12
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/cuda12" --override-channels --channel conda-forge \
-    cuda-nvcc-tools=12.9 cuda-nvcc-impl=12.9 cuda-nvdisasm=12.9 ccache
+    cuda-nvcc-tools=12.9 cuda-nvcc-impl=12.9 cuda-nvdisasm=12.9 ccache sccache
 touch .toolkits/.ready
