@@ -64,6 +64,7 @@ def test_linker_options_keep_their_place_and_their_spelling(project):
         symbols, dynamic = project.run("nm", "a.out").stdout, project.run("readelf", "-d", "a.out").stdout
         assert " wanted_symbol" in symbols and "unwanted_symbol" not in symbols
         assert "[$ORIGIN/a b]" in dynamic and "libv.so.1.2" in dynamic
+    assert "cannot keep its place" in project.fails("sasswrap-nvcc", "main.c", *whole, "--time", "times.csv")
 
 
 @pytest.mark.parametrize("value", ["a,b", "a b", "$HOME", "it's", 'say "x"', "back\\slash", "`id`;*"])

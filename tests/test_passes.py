@@ -181,6 +181,15 @@ def test_command_is_a_cached_step_that_follows_its_script_and_inputs(project, bu
     assert build()[0] == plain
 
 
+def test_command_follows_a_named_file_that_appears(project, built):
+    script = 'test ! -e "$1" || exit 3'
+    project.configure(f"""[[pass]]\nname = "command"\nrun = ["sh", "-c", '{script}', "{{in}}", "veto"]""")
+    command = ("-cubin", "-arch=sm_80", built / "k.ptx")
+    assert [project.outcome(*command) for _ in range(2)] == ["miss", "hit"]
+    project.write("veto", "")
+    assert "status 3" in project.fails("sasswrap-nvcc", *command)
+
+
 def test_command_in_report_mode_changes_nothing(project, built):
     project.write("fix.py", SCRIPT.format(SLOW_DOWN))
     project.write("stall.txt", "13")

@@ -126,9 +126,7 @@ def _probes_in(line: bytes, use: re.Pattern[bytes], source: _Source, everyone: l
             # In a macro, a quoted name is looked for beside whichever file expands it.
             for holder in everyone if definition and quoted else [source]:
                 holder.add(angled, quoted)
-        elif definition and (
-            not call or parameter in ((definition[2] or b"").strip().replace(b"...", b"__VA_ARGS__"),)
-        ):
+        elif definition and (not call or parameter == (definition[2] or b"").strip().replace(b"...", b"__VA_ARGS__")):
             yield definition[1]
         elif call:
             raise Uncacheable("computed_probe")

@@ -46,7 +46,7 @@ class Pass:
         """Check the options. `folder` is the config's."""
 
     def reads(self, folder: str) -> Sequence[str]:
-        """The files that the result depends on, relative to `folder`. They enter cache keys and depfiles."""
+        """The files that the result depends on, present or not, relative to `folder`. They enter cache keys."""
         return ()
 
     def programs(self) -> Sequence[str]:

@@ -55,6 +55,8 @@ class Pipeline:
     stages: list[Stage] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     """The config and every file that it names."""
+    absent: list[str] = field(default_factory=list)
+    """Files that a pass would read if they were there."""
     globs: list[str] = field(default_factory=list)
     """Patterns whose list of matches is an input too."""
 
@@ -99,7 +101,8 @@ def load(document: Document, more_plugins: Sequence[str] = ()) -> Pipeline:
         stage = Stage(block, _instantiate(document, block, registry))
         _check_architectures(document, stage)
         pipeline.stages.append(stage)
-        pipeline.files += map(document.resolve, stage.pass_.reads(document.folder))
+        for path in map(document.resolve, stage.pass_.reads(document.folder)):
+            (pipeline.files if os.path.isfile(path) else pipeline.absent).append(path)
         for name in block.inputs:
             _add_input(pipeline, block, name)
     pipeline.files = list(dict.fromkeys(pipeline.files))

@@ -30,5 +30,5 @@ KINDS = {
         architectures.EDITABLE_NAMES,
         architectures.lost_at_link,
         architectures.linkable_for,
-    ),
+    )
 }

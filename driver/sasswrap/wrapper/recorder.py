@@ -59,6 +59,8 @@ class Recorder:
             observer.program(program, self._plan.env.get("PATH", os.defpath))
         for name in reads.variables:
             observer.variable(name)
+        for path in (path for pipeline in self._pipelines for path in pipeline.absent):
+            observer.look_up(*os.path.split(path))  # If it is there now, the pass wrote it.
         for pattern, digest in self._globs.items():
             observer.glob(pattern, digest)
         for stage in (stage for pipeline in self._pipelines for stage in pipeline.stages):

@@ -35,9 +35,8 @@ class Command(ImagePass):
                 raise OptionError("run", f"has the unknown placeholder {{{whole[1]}}}. There are {known}.")
 
     def reads(self, folder: str) -> list[str]:
-        """Each word that names a file, whole or after an equals sign."""
-        words = [text for word in self.run for text in (word, word.partition("=")[2])]
-        return [word for word in words if os.path.isfile(os.path.join(folder, word))]
+        """Any word could name a file, whole or after an equals sign."""
+        return [text for word in self.run for text in (word, word.partition("=")[2]) if text and "\0" not in text]
 
     def programs(self) -> list[str]:
         program = self.run[0].replace("{python}", sys.executable)

@@ -12,6 +12,7 @@ from sasswrap.compilers.nvcc.command import NvccInvocation
 from sasswrap.compilers.nvcc.gcc_flags import OTHER_LANGUAGES, QUERIES, is_gcc_style
 from sasswrap.compilers.nvcc.listing import Line, Role
 from sasswrap.compilers.options import INPUT, Option
+from sasswrap.errors import Error
 
 _VERSIONED_LIBRARY = re.compile(r".*\.so(\.\d+)+$")
 _ONLY_THE_HOST_COMPILER = (*QUERIES, "-m32", "-mx32", "-MG")
@@ -22,6 +23,7 @@ _ONLY_FOR_C = re.compile(
 )
 # nvcc's generated C++ has line markers, which these reject.
 _NOT_FOR_GENERATED_CODE = re.compile(r"--?pedantic|-W(error=)?pedantic$")
+_GOVERNS_WHAT_FOLLOWS = re.compile(r"-Wl,.*-(whole-archive|Bstatic|push-state)")
 _CPP_STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w\w)$")
 _STANDARD_YEARS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23"}
 
@@ -66,7 +68,11 @@ def command(invocation: NvccInvocation, tool: str) -> list[str]:
         chosen = invocation.last("-ccbin") or os.environ.get("NVCC_CCBIN") or "gcc"
         words = [word for option in invocation.own_options if option.name != "-ccbin" for word in option.words]
         return [os.path.join(chosen, "gcc") if os.path.isdir(chosen) else chosen, *words]
-    return [tool, *translate(invocation, with_stand_ins=False).args]
+    placed = [option.name for option in invocation.own_options if _GOVERNS_WHAT_FOLLOWS.match(option.name)]
+    args = translate(invocation, with_stand_ins=False).args
+    if placed and invocation.links and not invocation.is_query and listing.dry_run(tool, args) is not None:
+        raise Error(f"{placed[0]} cannot keep its place in this link, which nvcc must run by itself. Link with g++.")
+    return [tool, *args]
 
 
 def wants_host_compiler(invocation: NvccInvocation) -> bool:

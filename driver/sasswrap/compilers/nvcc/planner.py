@@ -40,13 +40,8 @@ def make(invocation: NvccInvocation, tool: str, scratch: str, more_dependencies:
 
 class _Planner:
     def __init__(self, invocation: NvccInvocation, tool: str, scratch: str, listed: Listing, more: list[str]) -> None:
-        self._invocation, self._tool, self._scratch, self._listing, self._more = (
-            invocation,
-            tool,
-            scratch,
-            listed,
-            more,
-        )
+        self._invocation, self._tool, self._scratch = invocation, tool, scratch
+        self._listing, self._more_dependencies = listed, more
         self._graph = graph.Graph(listed.lines, invocation.sources)
         self._env = dict(os.environ) | dict(listed.assignments)
         self._steps: dict[Line, Step] = {}
@@ -66,9 +61,7 @@ class _Planner:
             list(self._steps.values()),
             self._env | {"TMPDIR": self._scratch} | locate.inside(self._tool),
             trace=self._trace,
-            sites=[
-                self._site(line) for line in self._lines(Role.ASSEMBLE, Role.DEVICE_LINK) if self._writes_image(line)
-            ],
+            sites=list(map(self._site, self._image_writers())),
             units=[unit for source in self._invocation.sources for unit in self._units(source)],
             jobs=threads if self._listing.threaded else 1,
             preface=os.fsencode(preface),
@@ -79,7 +72,8 @@ class _Planner:
     def _check(self) -> None:
         """Refuse a listing in which machine code could be made, or packed, where we would not see it."""
         invocation, writers = self._invocation, self._graph.writers
-        if self._lines(Role.RUN) != (self._lines(*set(Role) - {Role.REMOVE})[-1:] if invocation.has("-run") else []):
+        commands = [line for line in self._listing.lines if line.words]
+        if self._lines(Role.RUN) != (commands[-1:] if invocation.has("-run") else []):  # A tool that we do not know.
             raise Unfamiliar
         if any(self._graph.source[line] is None for line in self._lines(Role.ASSEMBLE, Role.CICC, Role.FRONT_END)):
             raise Unfamiliar
@@ -91,9 +85,7 @@ class _Planner:
                 made_in_sight = path in writers and writers[path].role in (Role.ASSEMBLE, Role.DEVICE_LINK)
                 if kind == "elf" and not made_in_sight and path not in invocation.inputs:
                     raise Unfamiliar
-        if invocation.mode == "-cubin" and not any(
-            map(self._writes_image, self._lines(Role.ASSEMBLE, Role.DEVICE_LINK))
-        ):
+        if invocation.mode == "-cubin" and not self._image_writers():
             raise Unfamiliar
 
     def _step(self, line: Line) -> Step:
@@ -132,7 +124,7 @@ class _Planner:
 
         def write() -> None:
             text = dependencies.render(target, preprocessed, not invocation.has("-MMD"), invocation.has("-MP"))
-            files.write(line.text, depfile.extend(text, self._more))
+            files.write(line.text, depfile.extend(text, self._more_dependencies))
 
         if not os.access(os.path.dirname(line.text) or ".", os.W_OK):
             raise Unfamiliar  # nvcc has its own words and status for that.
@@ -151,10 +143,10 @@ class _Planner:
             self._steps[line].work = self._work(line)
         return finish
 
-    @staticmethod
-    def _writes_image(line: Line) -> bool:
+    def _image_writers(self) -> list[Line]:
         """For a target that is PTX alone, ptxas only checks it. nvlink can also write a linker script."""
-        return bool(line.value("-o")) and not line.value("--gen-host-linker-script")
+        lines = self._lines(Role.ASSEMBLE, Role.DEVICE_LINK)
+        return [line for line in lines if line.value("-o") and not line.value("--gen-host-linker-script")]
 
     def _site(self, line: Line) -> Site:
         def divert() -> str:
@@ -167,19 +159,13 @@ class _Planner:
             # nvlink does not see a bare cubin or fatbin as it was given: nvcc wraps it in an object first.
             return units.link_inputs(line) + self._invocation.link_inputs()
 
-        return Site(
-            self._steps[line],
-            graph.outputs(line)[0],
-            divert,
-            self._graph.source[line],
-            link_inputs,
-        )
+        return Site(self._steps[line], graph.outputs(line)[0], divert, self._graph.source[line], link_inputs)
 
     def _units(self, source: str) -> list[Unit]:
         lines = [line for line in self._listing.lines if self._graph.source[line] == source]
         packs = [line for line in lines if line.role is Role.PACK]
         found = []
-        for line in packs or [line for line in lines if line.role is Role.ASSEMBLE and self._writes_image(line)]:
+        for line in packs or [line for line in self._image_writers() if line in lines]:
             packed = graph.images(line)
             if self._lines(Role.DEVICE_LINK) and not self._invocation.has("-r"):
                 link = Link.HERE
