@@ -25,18 +25,19 @@ bench: .toolkits/.ready
 clean:
 	rm -rf .venv .toolkits build dist
 
-# The commands that an old pip writes import `re`, which slows each cache hit.
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Debian's Python can lack ensurepip. And the commands that an old pip writes import `re`, which slows each hit.
+.venv/.made:
+	$(PYTHON) -m venv .venv || { $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install pip; }
 	$(BIN)/python -m pip install --quiet --upgrade pip
+	touch $@
 
 # The compiler's wheels are 350 MB, so the demo takes them only where it finds no nvcc.
-.venv/.demo: pyproject.toml | $(BIN)/python
+.venv/.demo: pyproject.toml | .venv/.made
 	$(BIN)/python -m pip install --quiet --editable . nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm
 	$(BIN)/sasswrap-nvcc --version >/dev/null 2>&1 || $(BIN)/python -m pip install --quiet --editable '.[cuda]'
 	touch $@
 
-.venv/.dev: pyproject.toml requirements-dev.txt | $(BIN)/python
+.venv/.dev: pyproject.toml requirements-dev.txt | .venv/.made
 	$(BIN)/python -m pip install --quiet --editable '.[all]' --requirement requirements-dev.txt
 	touch $@
 
