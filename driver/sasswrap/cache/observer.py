@@ -6,7 +6,7 @@ import os
 import re
 import stat
 
-from sasswrap import files
+from sasswrap import files, programs
 from sasswrap.cache import manifest
 from sasswrap.counters import Uncacheable
 
@@ -64,21 +64,16 @@ class Observer:
 
     def program(self, name: str, search_path: str) -> None:
         """Depend on which program a name leads to, and on what a script in its place visibly uses."""
-        for path in (
-            [name]
-            if os.sep in name
-            else [os.path.join(folder or ".", name) for folder in search_path.split(os.pathsep)]
-        ):
+        for path in programs.candidates(name, search_path):
             is_new = (manifest.TOOL, path) not in self._seen
             self.tool(path)
-            if os.path.isfile(path) and os.access(path, os.X_OK):
+            if programs.is_program(path):
                 if is_new:
                     self._follow_script(path, search_path)
                 return
 
     def _follow_script(self, path: str, search_path: str) -> None:
-        with open(path, "rb") as file:
-            text = os.fsdecode(file.read(1 << 16)) if file.read(2) == b"#!" else ""
+        text = os.fsdecode(programs.script_text(path))
         for variable in re.findall(r"\$\{?([A-Za-z]\w*)", text):
             self.variable(variable)
         for named in re.findall(r"(?<![\w}$)])/[\w./+-]+", text):

@@ -6,6 +6,7 @@ import os
 import sys
 
 from sasswrap.errors import Error
+from sasswrap.programs import candidates, is_program, script_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,26 +43,6 @@ def find(name: str, launched: str | None, configured: str | None) -> str:
         f"cannot find {name} on PATH, under CUDA_HOME, /usr/local/cuda or /opt/cuda, or among NVIDIA's wheels. "
         f"Set {variable} to its path, or install sasswrap with its `cuda` extra."
     )
-
-
-def candidates(program: str, search_path: str) -> list[str]:
-    """Where the shell would look for `program`, in order."""
-    if os.sep in program:
-        return [program]
-    return [os.path.join(folder or ".", program) for folder in (search_path or os.defpath).split(os.pathsep)]
-
-
-def is_program(path: str) -> bool:
-    return os.path.isfile(path) and os.access(path, os.X_OK)
-
-
-def script_text(path: str) -> bytes:
-    """The start of `path` if it is a script, else nothing."""
-    try:
-        with open(path, "rb") as file:
-            return file.read(1 << 16) if file.read(2) == b"#!" else b""
-    except OSError:
-        return b""
 
 
 def environment_for(tool: str) -> dict[str, str]:
