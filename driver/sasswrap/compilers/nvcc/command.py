@@ -33,9 +33,11 @@ class NvccInvocation(Invocation):
         """Those on the command line, as opposed to the environment."""
         self.options = [*self._from("NVCC_PREPEND_FLAGS"), *self.own_options, *self._from("NVCC_APPEND_FLAGS")]
         self.inputs = self.values(options.INPUT)
-        self.device_sources = list(filter(self._has_device_code, self.inputs))
-        hosted = [path for path in self.inputs if self.has("-x") or path.endswith(flags.HOST_ENDINGS)]
-        self.sources = [path for path in self.inputs if path in hosted or path in self.device_sources]
+        language = self.last("-x")
+        self.device_sources = [path for path in self.inputs if _has_device_code(path, language)]
+        self.sources = [
+            path for path in self.inputs if language or path.endswith(flags.HOST_ENDINGS) or path in self.device_sources
+        ]
         self.mode = next((mode for mode in flags.COMPILE_MODES if self.has(mode)), None)
         self.links = self.mode is None or self.has("-dlink")
         self.runs_its_output = self.has("-run")
@@ -55,14 +57,6 @@ class NvccInvocation(Invocation):
         found, opened = options.scan(os.environ.get(variable, "").split(), gcc_flags.match)
         self.option_files += opened
         return found
-
-    def _has_device_code(self, path: str) -> bool:
-        if language := self.last("-x"):
-            return language == "cu"
-        if path.endswith(flags.HOST_ENDINGS + flags.FINISHED_ENDINGS) or ".so." in path:
-            return path.endswith(flags.DEVICE_ENDINGS)
-        # A later nvcc may compile another kind of file. A word that names no file is some new flag's value.
-        return path.endswith(flags.DEVICE_ENDINGS) or os.path.isfile(path)
 
     def _in_output_folder(self, name: str) -> str:
         folder = self.last("-odir")
@@ -135,6 +129,16 @@ class NvccInvocation(Invocation):
         given = [word[2:] for word in self._forwarded("-Xcompiler") if word.startswith("-D")] + self.items("-D")
         defined = {item.partition("=")[0]: item for item in given}
         return [item for name, item in defined.items() if name not in self.items("-U")]
+
+
+def _has_device_code(path: str, language: str | None) -> bool:
+    if language:
+        return language == "cu"
+    if path.endswith(flags.DEVICE_ENDINGS):
+        return True
+    # A later nvcc may compile another kind of file. A word that names no file is some new flag's value.
+    is_known = path.endswith(flags.HOST_ENDINGS + flags.FINISHED_ENDINGS) or ".so." in path
+    return not is_known and os.path.isfile(path)
 
 
 def _stem(path: str) -> str:
