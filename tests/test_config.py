@@ -68,6 +68,7 @@ def test_reads_as_meant(project, built, text):
         (REPORT + 'sm = "sm_80,sm_86"', 3, "no architecture"),
         (APPLY + 'sm = ["sm_61"]', 4, "names only sm_61"),
         (APPLY + 'sm = ["sm_5*", "sm_990"]', 4, "cannot edit"),
+        (APPLY + 'unless = { sm = "*" }', 4, "leaves only architectures that sasswrap cannot edit"),
         (REPORT + 'id = "a"\n' + REPORT + 'id = "a"', 6, "taken"),
         (REPORT + 'inputs = "absent.json"', 3, "absent.json does not exist"),
         ('[[pass]]\nname = "budget"', 1, "must be set"),

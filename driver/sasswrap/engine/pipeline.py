@@ -145,12 +145,13 @@ def _check_architectures(document: Document, stage: Stage) -> None:
     known = KINDS[stage.pass_.kind].editable_architectures
     if stage.block.applies and stage.pass_.edits and not any(map(stage.block.selector.allows_arch, known)):
         tests = [test for test in stage.block.selector.required if test.key == "sm"]
-        named = ", ".join(pattern for test in tests for pattern in test.patterns) or "architectures"
+        named = ", ".join(pattern for test in tests for pattern in test.patterns)
+        only = f"names only {named}, which" if named else "leaves only architectures that"
         table = document.root["pass"][stage.block.where[-1]]
         key = next(key for key in ("sm", "arch", "when", "unless") if key in table)
         raise document.error(
             (*stage.block.where, key),
-            f"{stage.title} is in apply mode and names only {named}, which sasswrap cannot edit. "
+            f"{stage.title} is in apply mode and {only} sasswrap cannot edit. "
             f"It edits {', '.join(name for name in known if name[-1].isdigit())}.",
         )
 
