@@ -1,8 +1,10 @@
+import subprocess
+
 import pytest
 from hypothesis import settings
 
 from support.project import Project, gencode, kernel
-from support.toolkits import HOMES
+from support.toolkits import DATA, HOMES
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
@@ -16,6 +18,14 @@ def project(tmp_path):
 @pytest.fixture(params=HOMES)
 def each_toolkit(request, tmp_path):
     return Project(tmp_path, request.param)
+
+
+@pytest.fixture(scope="session")
+def spy(tmp_path_factory):
+    """The library for `Project.watch`."""
+    library = tmp_path_factory.mktemp("spy") / "spy.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", DATA / "spy.c", "-o", library, "-ldl"], check=True)
+    return library
 
 
 @pytest.fixture(scope="session")

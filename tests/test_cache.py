@@ -1,29 +1,19 @@
 """An unchanged compile is a hit, and every change that matters is a miss."""
 
 import os
-import re
 import shutil
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.project import APPLY, REPORT, kernel
+from support.project import APPLY, REPORT, SHOW, kernel, mark
 from support.toolkits import DATA, SCRIPTS, tool
-
-SHOW = 'const char* mark = "MARK_" M;\n'
-
-
-def mark(project, *args, **options):
-    """The outcome of a compile, and the string that it compiled in."""
-    outcome = project.outcome("-c", "src/m.c", *args, **options)
-    return outcome, re.search(rb"MARK_(\w+)", (project / "m.o").read_bytes())[1].decode()
 
 
 def test_hit_starts_no_program_and_replays_everything(project):
     project.write("k.cu", kernel("hot") + "void f() { int unused; }")
-    project.configure(APPLY)
+    project.configure('[cache]\nmax_size = "1G"  # A plain table needs no parser.\n' + APPLY)
     args = ["-c", "k.cu", "-MD", "-Xptxas", "-v"]
     first = project.wrap(*args, SASSWRAP_VERBOSE=1)
     outputs = {name: (project / name).read_bytes() for name in ("k.o", "k.d")}
@@ -31,12 +21,12 @@ def test_hit_starts_no_program_and_replays_everything(project):
         (project / name).unlink()
     watch = f"""
 import sys
-import time
 def refuse(event, args):
     assert event not in ("subprocess.Popen", "os.exec", "os.posix_spawn", "os.fork", "os.system"), event
 sys.addaudithook(refuse)
 before = set(sys.modules)
-from sasswrap import entry
+from sasswrap import entry, process
+process.leave = lambda: None
 sys.argv = ["sasswrap-nvcc", *{args}]
 assert entry.nvcc() == 0
 print(*set(sys.modules) - before)
@@ -141,6 +131,32 @@ def test_variables_and_option_files(project):
         assert mark(project, NVCC_APPEND_FLAGS="-optf outer.rsp") == ("miss", version)
 
 
+def test_option_files_of_the_sub_tools(project, built):
+    project.write("src/m.c", SHOW)
+    project.write("outer.rsp", "@inner.rsp")
+    for version in ("a", "b"):
+        project.write("inner.rsp", f"'-DM=\"{version}\"'")
+        assert [mark(project, "-Xcompiler", "@outer.rsp") for _ in range(2)] == [("miss", version), ("hit", version)]
+    project.write("inner.rsp", "-DM=__DATE__")
+    assert project.outcome("-c", "src/m.c", "-Xcompiler", "@outer.rsp") == "time_macro"
+    for spelling in ("-optf,ptxas.rsp", "--options-file=ptxas.rsp"):
+        cubins = set()
+        for level in (0, 3):
+            project.write("ptxas.rsp", f"-O{level}")
+            args = ["-cubin", "-arch=sm_80", built / "k.ptx", "-Xptxas", spelling]
+            assert [project.outcome(*args) for _ in range(2)] == ["miss", "hit"]
+            cubins.add((project / "k.cubin").read_bytes())
+        assert len(cubins) == 2
+
+
+def test_objects_beside_the_sources_leave_hits_alone(project, spy):
+    project.watch(spy).write("m.c", '#include <stdio.h>\n#include "stddef.h"\nint m;')
+    assert "host" in project.started("-c", "m.c", "-I.")
+    for name in ("a.o", "b.d"):
+        project.write(name, "")
+        assert project.started("-c", "m.c", "-I.") == []
+
+
 def test_host_compiler_that_is_swapped_or_shadowed(project):
     project.write("src/m.c", SHOW)
     script = '#!/bin/sh\nexec {} -DM=\\"{}$SUFFIX\\" "$@"\n'
@@ -199,75 +215,7 @@ def test_config_and_skip_are_in_the_key(project, built):
         project.configure(config)
         outcome = project.outcome("-cubin", "-arch=sm_80", built / "k.ptx", SASSWRAP_SKIP=skip)
         objects.append((outcome, (project / "k.cubin").read_bytes() == (built / "k.cubin").read_bytes()))
-    assert objects == [("miss", True), ("miss", False), ("miss", True), ("hit", False), ("hit", True)]
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda data: b"",
-        lambda data: data[: len(data) // 2],
-        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
-        lambda data: data.replace(b"cache 1", b"cache 2"),
-    ],
-    ids=["empty", "cut", "flipped", "newer-format"],
-)
-def test_damaged_entry_is_a_miss(project, damage):
-    project.write("src/m.c", '#define M "good"\n' + SHOW)
-    for which in range(2):
-        shutil.rmtree(project.cache, ignore_errors=True)
-        mark(project)
-        path = sorted(path for path in (project.cache / "entries").rglob("*") if path.is_file())[which]
-        path.write_bytes(damage(path.read_bytes()))
-        assert [mark(project) for _ in range(2)] == [("miss", "good"), ("hit", "good")]
-
-
-def test_unusable_cache_costs_a_miss_and_no_word(project):
-    project.write("src/m.c", '#define M "good"\n' + SHOW)
-    assert mark(project, SASSWRAP_CACHE_DIR="/dev/null/cache") == ("store_failed", "good")
-    assert project.wrap("-c", "src/m.c", SASSWRAP_CACHE_DIR="/dev/null/cache").stderr == ""
-
-
-def test_settings(project):
-    project.write("src/m.c", '#define M "good"\n' + SHOW)
-    project.configure('[cache]\ndir = "shared"\numask = "007"')
-    del project.env["SASSWRAP_CACHE_DIR"]
-    assert [mark(project, SASSWRAP_CACHE_READ_ONLY=1)[0] for _ in range(2)] == ["miss", "miss"]
-    assert not (project / "shared").exists()
-    assert [mark(project)[0], mark(project, SASSWRAP_CACHE_READ_ONLY=1)[0]] == ["miss", "hit"]
-    assert {path.stat().st_mode & 0o777 for path in (project / "shared").rglob("*")} == {0o660, 0o770}
-    (project / "sasswrap.toml").unlink()
-    assert project.json("cache", "stats", XDG_CACHE_HOME=project.base)["dir"] == str(project.base / "sasswrap")
-    assert "SASSWRAP_CACHE_MAX_SIZE" in project.fails("sasswrap-nvcc", "-c", "src/m.c", SASSWRAP_CACHE_MAX_SIZE="big")
-
-
-def test_size_limit_drops_what_was_used_longest_ago(project):
-    project.write("src/m.c", '#define M "good"\n' + SHOW)
-    mark(project, "-DN=0")
-    project.env["SASSWRAP_CACHE_MAX_SIZE"] = limit = int(project.json("cache", "stats")["size"] * 3.5)
-    for number in range(1, 6):
-        mark(project, f"-DN={number}")
-        assert mark(project, "-DN=0")[0] == "hit"
-    assert project.json("cache", "stats")["size"] <= limit
-    assert mark(project, "-DN=1")[0] == "miss"
-
-
-def test_clear_removes_only_its_own(project):
-    project.write("src/m.c", '#define M "good"\n' + SHOW)
-    mark(project)
-    (project.cache / "notes.txt").write_text("mine")
-    assert project.json("cache", "clear")["files"] == 2
-    assert [path.name for path in project.cache.rglob("*") if path.is_file()] == ["notes.txt"]
-    assert mark(project)[0] == "miss"
-
-
-def test_parallel_calls_lose_no_count(project):
-    project.write("a.c", "int a;")
-    with ThreadPoolExecutor(12) as pool:
-        list(pool.map(lambda n: project.wrap("-c", "a.c", "-o", f"{n % 3}.o"), range(24)))
-    stats = project.json("cache", "stats")
-    assert stats["hits"] + stats["misses"] == 24
-    assert project.files() == ["0.o", "1.o", "2.o", "a.c"]
+    assert objects == [("miss", True), ("miss", False), ("hit", True), ("hit", False), ("hit", True)]
 
 
 def test_outer_ccache_follows_the_config(project):

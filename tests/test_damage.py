@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sasswrap.compilers import depfile, options
 from sasswrap.config.document import Document
-from sasswrap.containers import walk
+from sasswrap.containers import splice, walk
 from sasswrap.engine import pipeline, run
 from sasswrap.errors import Error
 from support.project import APPLY
@@ -91,3 +91,19 @@ def test_option_file_words_round_trip(words):
 @given(st.lists(st.text("ab/ #$:%é", min_size=1).map("/".__add__), min_size=1, max_size=5))
 def test_depfile_names_round_trip(paths):
     assert depfile.prerequisites(depfile.extend(b"a.o : a.c\n", paths)) == ["a.c", *paths]
+
+
+@given(st.lists(st.integers(0, 2**64 - 1), min_size=1, max_size=13, unique=True), st.data())
+def test_splice_into_a_fatbin_that_is_spelled_out(numbers, data):
+    def spelled(numbers):
+        rows = [[f"{n:#018x}" for n in numbers[at : at + 4]] for at in range(0, len(numbers), 4)]
+        lines = "".join(f'".quad {("," if len(row) == 4 else ", ").join(row)}\\n"\n' for row in rows)
+        return f'asm(\n"fatbinData:\\n"\n{lines}".text\\n");\n'.encode()
+
+    at = data.draw(st.integers(0, len(numbers) - 1))
+    old, table = struct.pack("<Q", numbers[at]), struct.pack(f"<{len(numbers)}Q", *numbers)
+    wanted = spelled([*numbers[:at], 0x0807060504030201, *numbers[at + 1 :]]) if table.count(old) == 1 else None
+    pair = [(old, bytes(range(1, 9)))]
+    assert splice.swap(spelled(numbers), pair) == wanted or table.find(old) % 8
+    cut = spelled(numbers)[: data.draw(st.integers(0, len(spelled(numbers))))].replace(b",", b",,")
+    assert splice.swap(cut, []) == cut

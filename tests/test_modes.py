@@ -76,8 +76,9 @@ def test_mode(each_toolkit, mode):
     assert flips <= expected if mode == "debug" else flips == expected
 
     if mode not in ("lib", "shared", "compile-and-link", "separable-at-once", "keep"):
+        hits = project.json("cache", "stats")["hits"]
         assert build(project, "sasswrap-nvcc", commands, given, "again") == wanted
-        assert project.json("cache", "stats")["hits"] == 1
+        assert project.json("cache", "stats")["hits"] == hits + 1 + (mode == "separable")
         assert judge.cubins(again) == judge.cubins(patched)
 
 

@@ -1,4 +1,4 @@
-"""Times plain nvcc, ccache and sasswrap side by side, and prints the table in docs/cache.md."""
+"""Times plain nvcc, ccache, sccache and sasswrap side by side, and prints the tables in docs/cache.md."""
 
 from __future__ import annotations
 
@@ -6,49 +6,104 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 NVCC = str((ROOT / ".toolkits" / "cuda13").resolve() / "bin" / "nvcc")
-CCACHE = str(ROOT / ".toolkits" / "cuda12" / "bin" / "ccache")
-COMPILES = {"sgemm.cu": 9, "thrust_sort.cu": 3}
-HITS = 41
-COLUMNS = ("plain nvcc", "sasswrap miss", "sasswrap hit", "ccache hit")
+CCACHE, SCCACHE = (str(ROOT / ".toolkits" / "cuda12" / "bin" / name) for name in ("ccache", "sccache"))
+COMPILES = {"sgemm.cu": 21, "thrust_sort.cu": 5}
+HITS = 101
+CONFIG = '[[pass]]\nname = "natural-yield"\nmode = "apply"\nmax_stall = {}\n'
+RATIOS = {
+    "hit / ccache's hit": ("sasswrap hit", "ccache hit"),
+    "hit / sccache's hit": ("sasswrap hit", "sccache hit"),
+    "miss / plain nvcc": ("sasswrap miss", "plain nvcc"),
+    "plain nvcc / rebuild after a config edit": ("plain nvcc", "sasswrap after a config edit"),
+    "hit with 100,000 entries / with 100": ("sasswrap hit, 100,000 entries", "sasswrap hit"),
+}
 
 
-def seconds(command: list[str], folder: Path) -> float:
-    caches = {"SASSWRAP_CACHE_DIR": str(folder / "sasswrap"), "CCACHE_DIR": str(folder / "ccache")}
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=os.environ | caches, check=True)
-    return time.perf_counter() - start
+class Bench:
+    def __init__(self, source: str, folder: Path) -> None:
+        shutil.copy(ROOT / "tests" / "data" / source, folder)
+        self.folder, self.compile = folder, [NVCC, "-arch=sm_80", "-c", source, "-o", "out.o"]
+        self.times: dict[str, list[float]] = defaultdict(list)
+        self.peak_kilobytes = 0
+        self.env = {
+            name: value for name, value in os.environ.items() if "CCACHE" not in name and "SASSWRAP" not in name
+        }
+        self.env |= {name: str(folder / name) for name in ("CCACHE_DIR", "SCCACHE_DIR", "SCCACHE_SERVER_UDS")}
 
+    def run(self, label: str, command: list[str], cache: str = "few") -> None:
+        env = self.env | {"SASSWRAP_CACHE_DIR": str(self.folder / cache)}
+        start = time.perf_counter()
+        child = subprocess.Popen(command, cwd=self.folder, env=env, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        self.times[label].append(time.perf_counter() - start)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            raise SystemExit(f"{' '.join(command)} failed")
+        if label == "sasswrap hit":
+            self.peak_kilobytes = max(self.peak_kilobytes, usage.ru_maxrss)
 
-def measure(source: str, rounds: int, folder: Path) -> list[float]:
-    """The median for each column. The runs alternate, so that a busy moment hits all alike."""
-    shutil.copy(ROOT / "tests" / "data" / source, folder)
-    (folder / "sasswrap.toml").write_text('[[pass]]\nname = "natural-yield"\nmode = "apply"\n')
-    command = [NVCC, "-arch=sm_80", "-c", source]
-    times: list[list[float]] = [[] for _ in COLUMNS]
-    for _ in range(rounds):
-        times[0].append(seconds(command, folder))
-        shutil.rmtree(folder / "sasswrap", ignore_errors=True)
-        times[1].append(seconds(["sasswrap", *command], folder))
-    seconds([CCACHE, *command], folder)
-    for _ in range(HITS):
-        times[2].append(seconds(["sasswrap", *command], folder))
-        times[3].append(seconds([CCACHE, *command], folder))
-    return [statistics.median(column) for column in times]
+    def fill(self, cache: str, total: int) -> None:
+        """Pad a cache with small files, named as entries are."""
+        entries = self.folder / cache / "entries"
+        for _ in range(total - len(list(entries.glob("*/*")))):
+            path = entries / os.urandom(1).hex() / os.urandom(19).hex()
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(b"sasswrap cache 0\n")
+
+    def measure(self, rounds: int) -> None:
+        """The runs alternate, so that a busy moment hits all alike."""
+        wrapped, config = ["sasswrap", *self.compile], self.folder / "sasswrap.toml"
+        for _ in range(rounds):
+            config.write_text(CONFIG.format(2))
+            self.run("plain nvcc", self.compile)
+            shutil.rmtree(self.folder / "few", ignore_errors=True)
+            self.run("sasswrap miss", wrapped)
+            config.write_text(CONFIG.format(3))
+            self.run("sasswrap after a config edit", wrapped)
+        shutil.rmtree(self.folder / "few")
+        for cache, total in (("few", 100), ("many", 100_000)):
+            self.run("", wrapped, cache)
+            self.fill(cache, total)
+        os.sync()
+        self.run("", [CCACHE, *self.compile])
+        for _ in range(HITS):
+            self.run("sasswrap hit", wrapped)
+            self.run("ccache hit", [CCACHE, *self.compile])
+            self.run("sasswrap hit, 100,000 entries", wrapped, "many")
+            self.run("Python, doing nothing", [sys.executable, "-c", "import os; os._exit(0)"])
+        try:
+            for label in ["", *["sccache hit"] * 5]:
+                self.run(label, [SCCACHE, *self.compile])
+        finally:
+            self.run("", [SCCACHE, "--stop-server"])
+
+    def column(self) -> dict[str, str]:
+        medians = {label: statistics.median(times) for label, times in self.times.items() if label}
+        cells = {label: f"{t:.2f} s" if t >= 1 else f"{t * 1000:.0f} ms" for label, t in medians.items()}
+        cells["memory of a hit"] = f"{self.peak_kilobytes * 1024 / 1e6:.0f} MB"
+        for label, (above, below) in RATIOS.items():
+            cells[label] = f"{medians[above] / medians[below]:.2f}"
+        return cells
 
 
 def main() -> None:
-    print(f"| | {' | '.join(COLUMNS)} |\n|---{'|---' * len(COLUMNS)}|")
+    columns = []
     for source, rounds in COMPILES.items():
         with tempfile.TemporaryDirectory() as folder:
-            medians = measure(source, rounds, Path(folder))
-        cells = [f"{median:.2f} s" if median >= 1 else f"{median * 1000:.0f} ms" for median in medians]
-        print(f"| {source} | {' | '.join(cells)} |", flush=True)
+            bench = Bench(source, Path(folder))
+            bench.measure(rounds)
+            columns.append(bench.column())
+    print(f"| | {' | '.join(COMPILES)} |\n|---{'|---' * len(COMPILES)}|")
+    for label in columns[0]:
+        print(f"| {label} | {' | '.join(column[label] for column in columns)} |")
 
 
 if __name__ == "__main__":

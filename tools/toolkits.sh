@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lays out the two toolkits that the tests run against, in .toolkits/cuda13 and .toolkits/cuda12.
+# Lays out the two toolkits that the tests run against, in .toolkits/cuda13 and .toolkits/cuda12, and their servers.
 set -eu
 mkdir -p .toolkits
 
@@ -9,13 +9,25 @@ ln -sfn "$wheels" .toolkits/cuda13
 mkdir -p "$wheels/nvvm/lib64"
 ln -sf ../../lib/libnvvm.so.4 "$wheels/nvvm/lib64/libnvvm.so"
 
+# conda-forge's nginx takes no PUT. Debian's is unpacked and not installed, which needs no root and starts no service.
+if [ ! -x .toolkits/nginx/usr/sbin/nginx ]; then
+    mkdir -p .toolkits/nginx
+    (cd .toolkits/nginx && apt-get download -qq nginx && dpkg -x nginx_*.deb . && rm nginx_*.deb) ||
+        echo "Debian's nginx cannot be had, so its tests will be skipped. Try apt-get update." >&2
+fi
+
 # No wheel has nvcc 12. Its nvdisasm is the last to read sm_70. The two caches are peers in tests and benchmarks.
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then
-    echo "micromamba, mamba and conda are all missing, so the tests on CUDA 12.9 will be skipped." >&2
+    echo "micromamba, mamba and conda are all missing, so the tests on CUDA 12.9 and on servers will be skipped." >&2
     exit 0
 fi
 rm -rf .toolkits/cuda12
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/cuda12" --override-channels --channel conda-forge \
     cuda-nvcc-tools=12.9 cuda-nvcc-impl=12.9 cuda-nvdisasm=12.9 ccache sccache
+
+# The other servers for the tests of remote stores.
+rm -rf .toolkits/servers
+"$conda" create --yes --quiet --prefix "$PWD/.toolkits/servers" --override-channels --channel conda-forge \
+    redis-server minio-server openssl
 touch .toolkits/.ready

@@ -7,7 +7,7 @@ MISS = "miss"
 
 REASONS = {
     "query": "a query such as -E, -M or --version, or a probe by CMake",
-    "link": "a link or an archive",
+    "link": "a host link or an archive; the steps before it are cached",
     "failed": "the compiler or a pass failed",
     "disabled": "SASSWRAP_NO_CACHE is set",
     "unfamiliar_plan": "the compiler's steps were not understood, so it ran by itself",
@@ -23,6 +23,16 @@ REASONS = {
     "input_changed": "an input changed during the compile",
     "store_failed": "the cache could not be written",
 }
+OF_SOME_STEPS = ("link", "this_machine")
+"""A command line that has one of these reasons still has steps that are cached."""
+
+# Sums, beside the count of each outcome.
+MILLISECONDS_SAVED = "milliseconds_saved"
+STEPS_REUSED = "steps_reused"
+STEPS_RUN = "steps_run"
+REMOTE_HITS = "remote_hits"
+REMOTE_WRITES = "remote_writes"
+REMOTE_ERRORS = "remote_errors"
 
 
 class Uncacheable(Exception):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 from sasswrap import environment, files, process
@@ -36,9 +37,13 @@ def _dispatch(args: list[str]) -> int:
 
 
 def _wrap(name: str, args: list[str], launched: str | None = None) -> int:
+    gc.set_threshold(100_000)  # Collecting would take a tenth of the time of the imports, and find nothing.
     from sasswrap.wrapper import main as wrapper
 
-    return wrapper.run(name, args, launched)
+    status = wrapper.run(name, args, launched)
+    if status == 0:
+        process.leave()
+    return status
 
 
 def _guarded(command: Callable[[], int]) -> int:

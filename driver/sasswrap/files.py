@@ -10,6 +10,7 @@ from blake3 import blake3
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import mmap
+    from collections.abc import Iterable
     from typing import TypeAlias
 
     Buffer: TypeAlias = bytes | bytearray | mmap.mmap
@@ -31,8 +32,15 @@ def load(path: str) -> bytearray | mmap.mmap:
             return bytearray(file.read())
 
 
-def digest(data: bytes) -> str:
-    return blake3(data).hexdigest(20)
+def digest(*pieces: bytes | memoryview) -> str:
+    return digest_of(pieces)
+
+
+def digest_of(pieces: Iterable[bytes | memoryview]) -> str:
+    hasher = blake3()
+    for piece in pieces:
+        hasher.update(piece)
+    return hasher.hexdigest(20)
 
 
 def signature(status: os.stat_result) -> str:
@@ -40,7 +48,7 @@ def signature(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def signature_of(path: str) -> str:
+def signature_of(path: str | bytes) -> str:
     """The signature of `path`, or "" if nothing is there."""
     try:
         return signature(os.stat(path))
@@ -64,6 +72,11 @@ def write(path: str, data: Buffer, mode: int | None = None) -> None:
                 file.write(data)
             return
         path = os.path.realpath(path)
+    replace(path, data, mode)
+
+
+def replace(path: str, data: Buffer, mode: int | None = None) -> None:
+    """Put a new file in the place of whatever is at `path`."""
     partial = os.path.join(os.path.dirname(path), f".sasswrap-{os.urandom(8).hex()}")
     try:
         with open(partial, "xb") as file:

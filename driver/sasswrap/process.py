@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 TYPE_CHECKING = False
@@ -45,6 +46,13 @@ def die_by(number: int) -> NoReturn:
         signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
     os._exit(128 + number)
+
+
+def leave() -> NoReturn:
+    """Exit with success at once. Taking the interpreter apart would add a tenth to a cache hit."""
+    if "atexit" in sys.modules:  # Something may have asked for a tidy end.
+        sys.exit(0)
+    os._exit(0)
 
 
 def become(command: list[str], env: dict[str, str]) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import textwrap
 
@@ -9,6 +10,10 @@ from support.toolkits import SCRIPTS, tool
 
 APPLY = '[[pass]]\nname = "natural-yield"\nmode = "apply"\n'
 REPORT = '[[pass]]\nname = "natural-yield"\n'
+SHOW = 'const char* mark = "MARK_" M;\n'
+
+_NAMES = {"cc1 -E": "cpp", "cc1plus -E": "cpp", "cc1": "host", "cc1plus": "host", "nvcc -E": "nvcc"}
+_COMPILERS = ("cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "host", "ld")
 
 
 def kernel(name, qualifier='extern "C"', seed=1):
@@ -25,6 +30,12 @@ def kernel(name, qualifier='extern "C"', seed=1):
 
 def gencode(*numbers):
     return [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in numbers]
+
+
+def mark(project, *args, **options):
+    """The outcome of compiling src/m.c, and the string that its `SHOW` compiled in."""
+    outcome = project.outcome("-c", "src/m.c", *args, **options)
+    return outcome, re.search(rb"MARK_(\w+)", (project / "m.o").read_bytes())[1].decode()
 
 
 class Project:
@@ -71,6 +82,7 @@ class Project:
             text=True,
             errors="replace",
             timeout=600,
+            start_new_session="SPY_KILL_AT" in variables,
         )
         assert status is None or done.returncode == status, f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"
         return done
@@ -106,6 +118,29 @@ class Project:
     def outcome(self, *args, **options):
         """One of "hit" and "miss", or the reason not to cache."""
         return self.record(*args, **options)["cache"]
+
+    def watch(self, spy):
+        """From now on `started` works, and the SPY_ variables of tests/data/spy.c."""
+        self.env |= {"LD_PRELOAD": spy, "SPY_LOG": self.base / "started"}
+        return self
+
+    def started(self, *args, program="sasswrap-nvcc", **options):
+        """The compilers that a wrapped call starts, sorted. Any run of the preprocessor alone is one `cpp`."""
+        log = self.base / "started"
+        log.write_text("")
+        self.last = self.run(program, *args, **options)
+        names = [_NAMES.get(line, line) for line in log.read_text().splitlines()]
+        return sorted([name for name in names if name in _COMPILERS] + [n for n in ("nvcc", "cpp") if n in names])
+
+    def check_against_uncached(self, *args, outputs, cwd=".", **options):
+        """The outputs that are there must be those of a build without the cache. Returns that build."""
+        cached = {name: (self.dir / cwd / name).read_bytes() for name in outputs}
+        done = self.wrap(*args, cwd=cwd, SASSWRAP_NO_CACHE=1, **options)
+        assert [name for name in outputs if (self.dir / cwd / name).read_bytes() != cached[name]] == []
+        return done
+
+    def entries(self):
+        return sorted(path for path in (self.cache / "entries").rglob("*") if path.is_file())
 
     def files(self, folder="."):
         root = self.dir / folder

@@ -1,1 +1,1 @@
-"""The content cache. `key`, `manifest`, `store` and `stats` are on the cache-hit path."""
+"""The content cache. `key`, `manifest`, `results`, `store`, `stats` and `history` are on the cache-hit path."""

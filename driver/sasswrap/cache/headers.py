@@ -10,11 +10,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from sasswrap.cache.manifest import REAL_PATH
 from sasswrap.cache.observer import Observer
+from sasswrap.cache.spelling import Spelling
 from sasswrap.counters import Uncacheable
-from sasswrap.plan.model import HeaderSearch
+from sasswrap.plan.recipe import HeaderSearch
 
 _GAP = rb"(?:[ \t]|/\*.*?\*/)*"
 _NAME = rb'(?:<([^>\n]+)>|"([^"\n]+)")'
@@ -23,108 +25,139 @@ _PROBES = frozenset({b"__has_include", b"__has_include_next"})
 # #define _CCCL_HAS_INCLUDE(_X) __has_include(_X)
 _DEFINITION = re.compile(rb"#\s*define\s+(\w+)(?:\(([^)]*)\))?")
 _COMMENT_OR_STRING = re.compile(rb"""//.*|/\*(?s:.*?)\*/|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
-_OUT_OF_REACH = {
-    "time_macro": ((b"__DATE__", b"__TIME"), re.compile(rb"\b__(?:DATE|TIME|TIMESTAMP)__\b")),
-    "hidden_inputs": (
-        (b".incbin", b".include", b"embed"),
-        re.compile(rb'\.incbin\b|\.include\s*\\"|__has_embed\s*\(|#\s*embed\b'),
-    ),
-}
+# Each pattern starts with plain text, which makes the search many times faster.
+_OUT_OF_REACH = [
+    ("time_macro", re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__\b(?<!\w__DATE__)(?<!\w__TIME__)")),
+    ("hidden_inputs", re.compile(rb'\.inc(?:bin\b|lude\s*\\")')),
+    ("hidden_inputs", re.compile(rb"__has_embed\s*\(")),
+    ("hidden_inputs", re.compile(rb"#\s*embed\b")),
+]
+_OWN_PATH = (b"__FILE__", b"__BASE_FILE__", b"__builtin_FILE", b"source_location")
 
 
 @dataclass
-class _Source:
-    text: bytes
+class _Names:
     angled: set[str] = field(default_factory=set)
     quoted: set[str] = field(default_factory=set)
-    computes_names: bool = False
+    computed: bool = False
 
     def add(self, angled: bytes | None, quoted: bytes | None) -> None:
         if angled or quoted:
             (self.angled if angled else self.quoted).add(os.fsdecode(angled or quoted or b""))
         else:
-            self.computes_names = True
+            self.computed = True
 
 
-def observe(observer: Observer, searches: list[HeaderSearch]) -> None:
-    sources = {path: _scan(observer.file(path)) for path in {path for search in searches for path in search.used}}
-    _add_probes(list(sources.values()))
-    wanted: set[tuple[str, str]] = set()
-    for folders in {tuple(search.folders) for search in searches}:
-        alike = [search for search in searches if tuple(search.folders) == folders]
-        wanted.update(
-            _places({p: sources[p] for s in alike for p in s.used}, folders, {n for s in alike for n in s.forced})
-        )
-    for folder, name in wanted:
-        if (found := observer.look_up(folder, name)) and not observer.knows(found):
-            observer.file(found)
-    # gcc takes a precompiled header in place of the first that a source includes, and does not list it.
+class _Source:
+    def __init__(self, text: bytes) -> None:
+        self.text = text.replace(b"\\\r\n", b"").replace(b"\\\n", b"")
+        self._code: bytes | None = None
+        for reason, pattern in _OUT_OF_REACH:
+            if pattern.search(self.text) and pattern.search(self.code()):
+                raise Uncacheable(reason)
+        self.includes = _Names()
+        for angled, quoted in _DIRECTIVE.findall(self.text):
+            self.includes.add(angled, quoted)
+
+    def code(self) -> bytes:
+        """The text without its comments."""
+        if self._code is None:
+            self._code = b" ".join(filter(None, _COMMENT_OR_STRING.split(self.text)))
+        return self._code
+
+
+Scans = dict[str, _Source]
+"""The sources seen so far, by their digests."""
+
+
+def observe(observer: Observer, scans: Scans, searches: list[HeaderSearch], spelling: Spelling) -> list[str]:
+    """Returns the paths that the code may have computed with."""
+    exposed = []
     for search in searches:
-        first = sources[search.used[0]]
-        for folder in {".", os.path.dirname(search.used[0]), *search.folders}:
-            for name in {*first.angled, *first.quoted, *search.forced}:
-                observer.absent_or_refuse(folder, f"{name}.gch")
+        search = _tidied(search, {folder: observer.measure(REAL_PATH, folder) for folder in search.folders})
+        sources = {}
+        for path in search.used:
+            text, digest = observer.text(path)
+            sources[path] = scans[digest] = scans.get(digest) or _Source(text)
+        asked = _with_probes(sources)
+        for folder, names in _places(asked, search, observer.scratch):
+            for found in observer.look_up(folder, names):
+                observer.file(found)
+        _refuse_precompiled(observer, search, asked[search.used[0]])
+        if search.compiled:
+            exposed += _exposed(sources, spelling)
+    return exposed
 
 
-def _places(sources: dict[str, _Source], folders: tuple[str, ...], forced: set[str]) -> Iterator[tuple[str, str]]:
-    """Each folder and name at which the preprocessor may have looked."""
+def _tidied(search: HeaderSearch, real: dict[str, str]) -> HeaderSearch:
+    """gcc may report a system header by its real path. With one spelling for `bin/../include`, a hit checks it once."""
+    detours = {f"{folder}/": f"{path}/" for folder, path in real.items() if folder[:1] == "/" and "/../" in folder}
+
+    def tidy(path: str) -> str:
+        return next((new + path[len(old) :] for old, new in detours.items() if path.startswith(old)), path)
+
+    folders = [real[folder] if f"{folder}/" in detours else folder for folder in search.folders]
+    return replace(search, used=list(map(tidy, search.used)), folders=folders)
+
+
+def _exposed(sources: dict[str, _Source], spelling: Spelling) -> list[str]:
+    """A project's macro can be expanded in any of its files. A system's, such as assert, leaves the path whole."""
+    own = [path for path in sources if spelling.moves(path) or not os.path.isabs(path)] if spelling.folders else []
+    return own if any(word in sources[path].text for path in own for word in _OWN_PATH) else []
+
+
+def _refuse_precompiled(observer: Observer, search: HeaderSearch, first: _Names) -> None:
+    """gcc takes a precompiled header in place of the first that a source includes, and does not list it."""
+    names = [f"{name}.gch" for name in {*first.angled, *first.quoted, *search.forced}]
+    for folder in {"", os.path.dirname(search.used[0]), *search.folders}:
+        if list(observer.look_up(folder, names)) or any(os.path.isdir(os.path.join(folder, name)) for name in names):
+            raise Uncacheable("hidden_inputs")
+
+
+def _places(asked: dict[str, _Names], search: HeaderSearch, scratch: str) -> Iterator[tuple[str, set[str]]]:
+    """Each folder in which the preprocessor may have looked, with the names that it may have looked for."""
     # A name that came from a macro, or from the compiler itself, is some ending of a path that was read.
-    homes = {os.path.dirname(path) for path, source in sources.items() if source.computes_names}
-    prefixes = {os.path.join(p, "") if p else "" for f in (*folders, *homes) for p in (f, f and os.path.realpath(f))}
+    homes = {os.path.dirname(path) for path, names in asked.items() if names.computed}
+    prefixes = {p and os.path.join(p, "") for f in (*search.folders, *homes) for p in (f, f and os.path.realpath(f))}
+    lasting = [path for path in asked if not path.startswith(scratch)]
     inferred = {
-        path[len(prefix) :]
-        for path in sources
-        for prefix in prefixes
-        if path.startswith(prefix) and (prefix or path[0] != "/")
+        p[len(start) :] for start in prefixes for p in lasting if p.startswith(start) and (start or p[0] != "/")
     }
-    names = forced | inferred | {name for source in sources.values() for name in source.angled | source.quoted}
-    yield from ((folder, name) for folder in folders for name in names)
-    yield from ((folder, name) for folder in homes for name in inferred)
-    yield from (("", name) for name in forced)
-    yield from ((os.path.dirname(path), name) for path, source in sources.items() for name in source.quoted)
+    everywhere = inferred.union(search.forced, *(n.angled for n in asked.values()), *(n.quoted for n in asked.values()))
+    wanted = {"": set(search.forced)} | {home: inferred.union(search.forced * (not home)) for home in homes}
+    for path, names in asked.items():
+        if names.quoted:
+            wanted.setdefault(os.path.dirname(path), set()).update(names.quoted)
+    yield from ((folder, everywhere) for folder in dict.fromkeys(search.folders))
+    yield from wanted.items()
 
 
-def _without_comments(text: bytes) -> bytes:
-    return _COMMENT_OR_STRING.sub(lambda match: match[1] or b" ", text)
-
-
-def _scan(text: bytes) -> _Source:
-    source = _Source(text.replace(b"\\\r\n", b"").replace(b"\\\n", b""))
-    for reason, (hints, pattern) in _OUT_OF_REACH.items():
-        if (
-            any(hint in source.text for hint in hints)
-            and pattern.search(source.text)
-            and pattern.search(_without_comments(source.text))
-        ):
-            raise Uncacheable(reason)
-    for match in _DIRECTIVE.finditer(source.text):
-        source.add(match[1], match[2])
-    return source
-
-
-def _add_probes(sources: list[_Source]) -> None:
-    """Add the operands of `__has_include`, and of the macros that stand for it."""
+def _with_probes(sources: dict[str, _Source]) -> dict[str, _Names]:
+    """The names that each file includes, and the operands of `__has_include` and of the macros that stand for it."""
+    asked = {p: _Names(set(s.includes.angled), set(s.includes.quoted), s.includes.computed) for p, s in sources.items()}
     known, fresh = set(_PROBES), set(_PROBES)
     while fresh:
         use = re.compile(rb"\b(?:" + b"|".join(fresh) + rb")\b\s*(\(\s*(?:" + _NAME + rb"|(\w+)\s*\))?)?")
+        hints = [name for name in fresh if not any(other != name and other in name for other in fresh)]
         aliases: set[bytes] = set()
-        for source in sources:
-            if any(name in source.text for name in fresh):
-                for line in _without_comments(source.text).split(b"\n"):
-                    if any(name in line for name in fresh):
-                        aliases.update(_probes_in(line, use, source, sources))
+        for path, source in sources.items():
+            if any(hint in source.text for hint in hints):
+                for line in source.code().split(b"\n"):
+                    if any(hint in line for hint in hints):
+                        aliases.update(_probes_in(line, use, asked[path], list(asked.values())))
         fresh = aliases - known
         known |= fresh
+    return asked
 
 
-def _probes_in(line: bytes, use: re.Pattern[bytes], source: _Source, everyone: list[_Source]) -> Iterator[bytes]:
+def _probes_in(line: bytes, use: re.Pattern[bytes], own: _Names, everyone: list[_Names]) -> Iterator[bytes]:
     """Note the names that a line probes for, and yield the macro that it defines as a probe, if it does."""
     definition = _DEFINITION.search(line)
     for match in use.finditer(line, definition.end() if definition else 0):
         call, angled, quoted, parameter = match.groups()
         if angled or quoted:
             # In a macro, a quoted name is looked for beside whichever file expands it.
-            for holder in everyone if definition and quoted else [source]:
+            for holder in everyone if definition and quoted else [own]:
                 holder.add(angled, quoted)
         elif definition and (not call or parameter == (definition[2] or b"").strip().replace(b"...", b"__VA_ARGS__")):
             yield definition[1]

@@ -1,4 +1,4 @@
-"""The key of a call: all that is known before a compiler runs. The manifest under it holds the rest."""
+"""What goes into keys from outside the command line."""
 
 from __future__ import annotations
 
@@ -7,30 +7,44 @@ import sys
 
 from sasswrap import __version__, files
 
-# Variables that can change the work, or the messages, of any tool or pass.
-_GENERAL = ("LANG", "LC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME", "SASSWRAP_SKIP")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+# Each is a prefix of variables' names.
+FOR_PROGRAMS = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+FOR_PASSES = ("PYTHONPATH", "PYTHONHOME", "SASSWRAP_SKIP", "SASSWRAP_TRUST")
+_FOR_MESSAGES = ("LANG", "LC_")
 _FOR_TERMINALS = ("TERM", "COLORTERM", "COLUMNS", "NO_COLOR")
-_HARMLESS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
+_HARMLESS = ("CUDA_VISIBLE_DEVICES", "CUDA_CACHE_", "NVIDIA_VISIBLE_DEVICES", "NVM_", "NVIM")
 
 
-def of_call(facts: list[str], variables: tuple[str, ...]) -> str:
-    """`variables` are prefixes of the names that matter to the tool."""
-    terminals = [os.isatty(1), os.isatty(2)]
-    wanted = (*_GENERAL, *variables, *(_FOR_TERMINALS if any(terminals) else ()))
-    environment = sorted(item for item in os.environ.items() if item[0].startswith(wanted) and item[0] not in _HARMLESS)
+def of(*facts: object) -> str:
+    return files.digest(ascii([__version__, *facts]).encode())
+
+
+def variables(env: Mapping[str, str], prefixes: tuple[str, ...]) -> dict[str, str]:
+    return {name: env[name] for name in sorted(env) if name.startswith(prefixes) and not name.startswith(_HARMLESS)}
+
+
+def voice() -> dict[str, str]:
+    """What decides the language and the colours of messages."""
+    terminals = " ".join(name for name, number in (("stdout", 1), ("stderr", 2)) if os.isatty(number))
+    return variables(os.environ, _FOR_MESSAGES + (_FOR_TERMINALS if terminals else ())) | {"": terminals}
+
+
+def working_folders() -> list[str]:
+    """The working directory, and the shell's spelling of it if that differs, as compilers record that."""
     folder, logical = os.getcwd(), os.environ.get("PWD", "")
-    # Compilers record the shell's spelling of the working directory, if it is one.
-    if logical != folder and files.signature_of(logical) != files.signature_of(folder):
-        logical = folder
-    everything = [
-        __version__,
-        sys.executable,
-        __file__,
-        folder,
-        logical,
-        os.environ.get("PATH"),
-        terminals,
-        environment,
-        facts,
-    ]
-    return files.digest(ascii(everything).encode())
+    is_alias = logical != folder and os.path.isabs(logical) and files.signature_of(logical) == files.signature_of(".")
+    return [folder, logical] if is_alias else [folder]
+
+
+def environment(prefixes: tuple[str, ...]) -> dict[str, str]:
+    """All that can matter to a whole call. `prefixes` are the tool's own."""
+    return variables(os.environ, ("PATH", *FOR_PROGRAMS, *FOR_PASSES, *prefixes)) | voice()
+
+
+def of_call(facts: list[str], prefixes: tuple[str, ...]) -> str:
+    """The key of a whole call on this machine. The manifests under it hold the rest."""
+    return of(sys.executable, __file__, working_folders(), environment(prefixes), facts)

@@ -14,7 +14,7 @@ VERBS = {
     "apply": "run the passes on a finished file, or check that they have been run",
     "harvest": "write each function's code to a file of its own",
     "passes": "list the passes and their options",
-    "cache": "show the cache's counters, or empty it",
+    "cache": "show what the cache did and why, or trim, check or empty it",
 }
 _HOST_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
 

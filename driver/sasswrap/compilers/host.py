@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import subprocess
 from dataclasses import dataclass
 from itertools import pairwise
 
+from sasswrap import files
 from sasswrap.counters import Uncacheable
 
 _UNCACHEABLE = {
@@ -24,6 +26,34 @@ _UNCACHEABLE = {
     "time_macro": re.compile(r".*__(DATE|TIME|TIMESTAMP)__"),
     "computed_probe": re.compile(r".*__has_include"),
 }
+_HIDES_PATHS = re.compile(r"-flto|-gz|-funique-|-fembed-|-fcoverage-|-fprofile-|.*compress-debug")
+_DEBUG_INFO = re.compile(r"-g(?!0$|no-|cc-)")
+_PREFIX_MAP = re.compile(r"-f[\w-]+-prefix-map=(.*?)=")
+_MAX_OPTION_FILES = 100
+# k.cu:3:13: warning: unused variable 'a' [-Wunused-variable]
+_PLACE = re.compile(rb"^(.+?):\d+[:,]", re.MULTILINE)
+_COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
+
+
+def with_option_files(words: list[str]) -> tuple[list[str], list[str]]:
+    """The words with each `@FILE` opened up, and those files."""
+    result: list[str] = []
+    opened: list[str] = []
+    waiting = words[::-1]
+    while waiting:
+        word = waiting.pop()
+        if not (word.startswith("@") and os.path.isfile(word[1:]) and len(opened) < _MAX_OPTION_FILES):
+            result.append(word)
+            continue
+        opened.append(word[1:])
+        text = os.fsdecode(files.read(word[1:]))
+        if "\\" in text or text.count("'") % 2 or text.count('"') % 2:  # Where gcc's quoting is not the shell's.
+            raise Uncacheable("hidden_inputs")
+        try:
+            waiting += shlex.split(text)[::-1]
+        except ValueError:
+            raise Uncacheable("hidden_inputs") from None
+    return result, opened
 
 
 def check_options(words: list[str]) -> None:
@@ -34,6 +64,24 @@ def check_options(words: list[str]) -> None:
 
 def forced_includes(words: list[str]) -> list[str]:
     return [name for flag, name in pairwise(words) if flag in ("-include", "-imacros")]
+
+
+def mapped_folders(words: list[str]) -> list[str]:
+    return [match[1] for match in map(_PREFIX_MAP.match, words) if match]
+
+
+def makes_debug_info(words: list[str]) -> bool:
+    return any(map(_DEBUG_INFO.match, words))
+
+
+def hides_paths(words: list[str]) -> bool:
+    """Whether the object may hold paths that a search would miss. An assembler can compress debug info unasked."""
+    return any(map(_HIDES_PATHS.match, words)) or (makes_debug_info(words) and not mapped_folders(words))
+
+
+def quoted_files(messages: bytes) -> list[str]:
+    """A message shows lines of the original source, which the compiler reads for that alone."""
+    return sorted(filter(os.path.isfile, set(map(os.fsdecode, _PLACE.findall(_COLOUR.sub(b"", messages))))))
 
 
 @dataclass(frozen=True)

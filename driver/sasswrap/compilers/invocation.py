@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from sasswrap.compilers.options import Option, Table
     from sasswrap.plan.model import Plan
+    from sasswrap.plan.recipe import Ask
 
 
 class Invocation:
@@ -21,6 +22,8 @@ class Invocation:
     table: Table
     variables: tuple[str, ...] = ()
     """Prefixes of the environment variables that can change what the tool writes."""
+    own_variables: tuple[str, ...] = ()
+    """Those of them that shape the plan, and that no step reads."""
     runtime_libraries: tuple[str, ...] = ()
     """The file names of the device libraries that the tool adds to every link."""
 
@@ -68,7 +71,7 @@ class Invocation:
         """
         return None
 
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
         """Raises `Unfamiliar`. Temporary files go in `scratch`, and depfiles also list `more_dependencies`."""
         raise NotImplementedError
 
@@ -91,12 +94,18 @@ class Invocation:
         """`NAME` or `NAME=VALUE` for each macro that the command line leaves defined."""
         return []
 
-    def version(self, tool: str) -> str:
+    def version(self, tool: str, ask: Ask) -> str:
         import re
         import subprocess
 
+        from sasswrap.plan.recipe import Reads
+
+        def question() -> tuple[str, Reads]:
+            env = locate.environment_for(tool)
+            done = subprocess.run([tool, "--version"], env=env, capture_output=True, check=False)
+            return os.fsdecode(done.stdout), Reads(programs=[tool])
+
         # Cuda compilation tools, release 13.5, V13.5.37
-        done = subprocess.run([tool, "--version"], env=locate.environment_for(tool), capture_output=True, check=False)
-        if not (match := re.search(rb", V(\d+(?:\.\d+)+)", done.stdout)):
+        if not (match := re.search(r", V(\d+(?:\.\d+)+)", ask([tool, "--version"], question) or "")):
             raise Error(f"`{tool} --version` names no version. Check that it is the real {os.path.basename(tool)}.")
-        return match[1].decode()
+        return match[1]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from sasswrap.plan.model import Plan
+    from sasswrap.plan.recipe import Ask
 
 _FLAGS = """
 -o,--output-file= -arch,--gpu-name= -c,--compile-only -g,--device-debug -lineinfo,--generate-line-info
@@ -52,13 +53,16 @@ class PtxasInvocation(Invocation):
             files.emit(1, f"sasswrap passes {digest}\n".encode())
         return status
 
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
-        from sasswrap.plan.model import Link, Plan, Reads, Site, Step, Unit
+    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
+        from sasswrap.compilers import ptx_reads
+        from sasswrap.plan.model import Link, Plan, Site, Step, Unit, diversion
+        from sasswrap.plan.recipe import Reads, Recipe
 
-        step, (output,), (source,) = Step(self.command(tool)), self.products, self.device_sources
+        step, (output,), (source,) = Step(self.command(tool), name="ptxas"), self.products, self.device_sources
+        written = [output]
 
         def divert() -> str:
-            path = os.path.join(scratch, "unpatched.cubin")
+            path = written[0] = diversion(output, scratch)
             # Each -o is kept, because ptxas warns when there are two.
             words = [
                 ["-o", f"{path}{'' if o.value == output else '.unused'}"] if o.name == "-o" else o.words
@@ -71,14 +75,25 @@ class PtxasInvocation(Invocation):
             ]
             return path
 
-        def attach(note: bytes) -> None:
+        def attach(note: bytes) -> str:
             files.write(output, files.read(output) + note)
+            return output
 
-        named = [option.value or option.name.partition("=")[2] for option in self.options if option.name != "-o"]
+        def recipe() -> Recipe:
+            named = [option.value or option.name.partition("=")[2] for option in self.options if option.name != "-o"]
+            inputs = list(filter(os.path.isfile, named))
+            return Recipe(
+                [tool, *(word for option in self.options for word in option.words)],
+                inputs,
+                written,
+                reads=lambda _: Reads(programs=[tool], dated=ptx_reads.dated(inputs, written)),
+                anonymous=[source, output],  # A JIT compiler gives both new names each time.
+            )
+
+        step.recipe = recipe
         return Plan(
             [step],
             locate.environment_for(tool),
-            trace=lambda: lambda: Reads(programs=[tool], files=list(filter(os.path.isfile, named))),
             sites=[Site(step, output, divert, source)],
             units=[Unit(step, source, [], False, Link.ELSEWHERE, set, attach)],
         )

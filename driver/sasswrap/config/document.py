@@ -33,9 +33,16 @@ class Document:
         self._root: dict[str, Any] | None = None
         self._prefix: KeyPath = ()
 
-    def may_set(self, key: str) -> bool:
-        """False if the text plainly lacks `key`, which spares a cache hit the TOML parser."""
-        return key.encode() in self.data or b"\\" in self.data or b"\0" in self.data
+    def section(self, name: str, valid: Iterable[str]) -> dict[str, Any]:
+        """A top-level table. Until the whole config is parsed, a plain one is read without the parser."""
+        if self._root is None:
+            if not any(mark in self.data for mark in (name.encode(), b"\\", b"\0")):
+                return {}
+            from sasswrap.config import quick
+
+            if (found := quick.table(self.data, name)) is not None:
+                return self.table((name,), found, valid)
+        return self.table((name,), self.root.get(name, {}), valid)
 
     def resolve(self, path: str) -> str:
         """A path in the config, which is relative to the config."""

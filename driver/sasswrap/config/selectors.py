@@ -87,6 +87,10 @@ class Selector:
         """The keys in use that only a compile can answer."""
         return sorted({test.key for test in self.required + self.excluded if test.key in _NEED_ORIGIN})
 
+    def answers(self, origin: Origin | None) -> list[bool | None]:
+        """All that the selector takes from a compile."""
+        return [test(Subject(origin=origin)) for test in self.required + self.excluded]
+
     def allows_arch(self, arch: str) -> bool:
         return self(Subject(arch)) is not False
 

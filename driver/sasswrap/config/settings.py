@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 TOOLS = ("nvcc", "ptxas", "hipcc", "clang", "glslc", "glslang", "slangc", "dxc")
+REMOTES = {"http": "http", "https": "http", "redis": "redis", "rediss": "redis", "s3": "s3"}
+"""From a URL's scheme to its module in `cache.remote`, which is also the name of the extra that it needs."""
 
 
 def _text(value: object) -> str:
@@ -22,7 +24,11 @@ def _text(value: object) -> str:
 
 
 def _texts(value: object) -> list[str]:
-    return [_text(item) for item in value] if isinstance(value, list) else _text(value).split(os.pathsep)
+    return (
+        [_text(item) for item in value]
+        if isinstance(value, list)
+        else list(filter(None, _text(value).split(os.pathsep)))
+    )
 
 
 def _switch(value: object) -> bool:
@@ -31,7 +37,7 @@ def _switch(value: object) -> bool:
     return result
 
 
-def _size(value: object) -> int:
+def parse_size(value: object) -> int:
     text = str(value).upper().replace(" ", "").removesuffix("B")
     base, text = 1024 if text.endswith("I") else 1000, text.removesuffix("I")
     power = "KMGT".find(text[-1:] or "?") + 1
@@ -50,15 +56,32 @@ def _umask(value: object) -> int:
     return int(text, 8)
 
 
+def _url(value: object) -> str:
+    scheme, _, rest = _text(value).strip().partition("://")
+    if scheme.lower() not in REMOTES or not rest.strip("/"):
+        raise ValueError(f"a URL that starts with {', '.join(f'{name}://' for name in REMOTES)}")
+    return f"{scheme.lower()}://{rest}"
+
+
+def _seconds(value: object) -> float:
+    text = str(value).strip().removesuffix("s")
+    if not (text.isascii() and text.replace(".", "", 1).isdigit() and 0 < float(text) <= 3600):
+        raise ValueError("a number of seconds, over 0 and up to 3600")
+    return float(text)
+
+
 _CACHE_KEYS: dict[str, Callable[[object], object]] = {
     "dir": _text,
-    "max_size": _size,
+    "max_size": parse_size,
     "read_only": _switch,
     "umask": _umask,
     "base_dir": _texts,
-    "remote": _text,
+    "remote": _url,
+    "remote_token": _text,
     "remote_read_only": _switch,
+    "remote_timeout": _seconds,
 }
+_SECRET = ("remote", "remote_token")
 
 
 class CacheSettings:
@@ -66,32 +89,47 @@ class CacheSettings:
     max_size = 10 * 1000**3
     read_only = False
     umask: int | None = None
+    remote: str | None = None
+    remote_token: str | None = None
+    remote_read_only = False
+    remote_timeout = 5.0
 
     def __init__(self, document: Document | None) -> None:
+        self.base_dir: list[str] = []
         home = os.environ.get("XDG_CACHE_HOME", "")
         self.dir = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "sasswrap")
-        if document and document.may_set("cache"):
-            for key, value in document.table(("cache",), document.root.get("cache", {}), _CACHE_KEYS).items():
+        if document:
+            for key, value in document.section("cache", _CACHE_KEYS).items():
                 try:
                     setattr(self, key, _CACHE_KEYS[key](value))
                 except ValueError as wanted:
                     raise document.error(("cache", key), f"{key} must be {wanted}.") from None
             self.dir = document.resolve(self.dir)
+            self.base_dir = list(map(document.resolve, self.base_dir))
         for key, parse in _CACHE_KEYS.items():
             if text := os.environ.get(name := f"SASSWRAP_CACHE_{key.upper()}"):
                 try:
                     setattr(self, key, parse(text))
                 except ValueError as wanted:
-                    raise Error(f"{name} must be {wanted}, not '{text}'.") from None
-        self.dir = os.path.abspath(os.path.expanduser(self.dir))
+                    given = "" if key in _SECRET else f", not '{text}'"
+                    raise Error(f"{name} must be {wanted}{given}.") from None
+        self.dir, *self.base_dir = (os.path.abspath(os.path.expanduser(path)) for path in (self.dir, *self.base_dir))
+
+    @property
+    def remote_shown(self) -> str | None:
+        """The remote store's URL without what may be secret."""
+        scheme, _, rest = (self.remote or "").partition("://")
+        place = rest.rpartition("@")[2].partition("?")[0]
+        is_unclear = "@" in rest.partition("?")[2]  # Either of the two marks may be part of a secret.
+        return self.remote and f"{scheme}://{'...' if is_unclear else place}"
 
 
 def tools(document: Document | None) -> dict[str, str]:
     """The real tools that the config names. A name without a slash is left for PATH."""
-    if not document or not document.may_set("tools"):
+    if not document:
         return {}
     found = {}
-    for name, value in document.table(("tools",), document.root.get("tools", {}), TOOLS).items():
+    for name, value in document.section("tools", TOOLS).items():
         try:
             found[name] = document.resolve(value) if os.sep in _text(value) else value
         except ValueError:

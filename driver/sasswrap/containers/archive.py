@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from sasswrap import files
 from sasswrap.containers.image import Place
 
 MAGIC = b"!<arch>\n"
@@ -44,3 +45,12 @@ def members(view: memoryview, place: Place) -> Iterator[tuple[str, memoryview]]:
     offsets = index[4 : 4 + 4 * int.from_bytes(index[:4], "big")]
     if any(int.from_bytes(offsets[i : i + 4], "big") not in starts for i in range(0, len(offsets), 4)):
         raise place.damaged("its index lists a member that is not there")
+
+
+def outside_members(path: str) -> list[str]:
+    """The files that a thin archive stands for. Any other file has none."""
+    data = files.load(path)
+    if data[:8] != THIN_MAGIC:
+        return []
+    named = (os.path.join(os.path.dirname(path), name) for name, _ in members(memoryview(data), Place(path)))
+    return [member for member in named if os.path.isfile(member) and not os.path.samefile(member, path)]

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 from sasswrap.containers.elf import MAGIC, Elf, Section, string_at
@@ -63,8 +64,21 @@ def is_cubin(data: bytes | memoryview) -> bool:
 
 
 def read_image(data: bytes) -> Image:
-    cubin = Cubin(data)
+    cubin = parse(data)
     return Image("cubin", cubin.arch, data, cubin.final)
+
+
+@lru_cache(maxsize=1)
+def parse(data: bytes) -> Cubin:
+    """An image is read, selected from, lifted and compared in a row, and reading its headers is slow."""
+    return Cubin(data)
+
+
+def same_but_for_code(old: bytes, new: bytes) -> bool:
+    undone = bytearray(new)
+    for code in parse(old).functions():
+        undone[code.offset : code.offset + code.size] = old[code.offset : code.offset + code.size]
+    return undone == old
 
 
 class Cubin:

@@ -8,13 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
-from elftools.common.exceptions import ELFError
-from elftools.common.utils import struct_parse
-from elftools.elf.elffile import ELFFile
-
 from sasswrap.errors import Damaged
 
 MAGIC = b"\x7fELF"
+LIBRARY = "elftools.elf.elffile"
+"""Slow to import, so that is put off until a file is read. A wrapper does it while a compiler runs."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,9 @@ class Elf:
     """Raises `Damaged` unless every header and every section lies inside the data."""
 
     def __init__(self, data: bytes | memoryview) -> None:
+        from elftools.common.exceptions import ELFError
+        from elftools.elf.elffile import ELFFile
+
         self.view = memoryview(data)
         try:
             self._file = ELFFile(cast(IO[bytes], _Reader(self.view)))
@@ -72,6 +73,8 @@ class Elf:
             raise Damaged(f"{what} ends at byte {offset + size:,} of {len(self.view):,}")
 
     def _section_headers(self) -> list[Any]:
+        from elftools.common.utils import struct_parse
+
         layout = self._file.structs.Elf_Shdr
         start, stride, count = self._file["e_shoff"], self._file["e_shentsize"], self._file.num_sections()
         if count and stride != layout.sizeof():

@@ -57,6 +57,10 @@ def lift(image: Image, place: Place) -> Module:
         raise place.damaged(cause) from None
 
 
+def symbols_of(function: Routine) -> list[str]:
+    return [function.name, *filter(None, [function.caller])]
+
+
 def may_select(stage: Stage, image: Image, place: Place) -> bool:
     """Whether a block selects anything in a finished image, or might if the compile were known."""
     run = _StageRun(stage, image, place, [])
@@ -101,7 +105,7 @@ class _StageRun:
     def select(self, module: Module, origins: Origins) -> set[int]:
         selector, selected = self.stage.block.selector, set()
         for index, function in enumerate(module.functions):
-            symbols = [function.name, *filter(None, [function.caller])]
+            symbols = symbols_of(function)
             answers = [selector(Subject(self.image.arch, symbols, origin)) for origin in origins(symbols)]
             if any(answers):
                 selected.add(index)

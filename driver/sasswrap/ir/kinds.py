@@ -16,6 +16,8 @@ from sasswrap.ir.sass.module import SassModule
 class Kind:
     read: Callable[[bytes], Image]
     lift: Callable[[bytes], Module]
+    same_but_for_code: Callable[[bytes, bytes], bool]
+    """Whether two images differ in instructions alone, so that one can take the other's place in any container."""
     editable_architectures: Sequence[str]
     lost_at_link: Callable[[Image], bool]
     """Whether a link that is still to come would undo edits to this image."""
@@ -27,6 +29,7 @@ KINDS = {
     "cubin": Kind(
         cubin.read_image,
         SassModule.lift,
+        cubin.same_but_for_code,
         architectures.EDITABLE_NAMES,
         architectures.lost_at_link,
         architectures.linkable_for,

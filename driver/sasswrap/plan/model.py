@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+
+from sasswrap.plan.recipe import Recipe
 
 
 class Unfamiliar(Exception):
@@ -22,6 +25,10 @@ class Step:
     """Goes to stderr first."""
     interactive: bool = False
     """It keeps the caller's own stdout and stderr."""
+    name: str = ""
+    """For people: `preprocess`, `ptxas`."""
+    recipe: Callable[[], Recipe] | None = None
+    """For a program whose result can be kept. Called once the inputs are there; it may raise `Uncacheable`."""
 
 
 @dataclass
@@ -36,6 +43,12 @@ class Site:
     """None for a device link."""
     link_inputs: Callable[[], list[str]] = list
     kind: str = "cubin"
+
+
+def diversion(output: str, scratch: str, number: int = 0) -> str:
+    """A temporary file for a site's step to write. It keeps the output's name, which debug info can record."""
+    os.mkdir(folder := os.path.join(scratch, f"unpatched-{number}"))
+    return os.path.join(folder, os.path.basename(output) or "output")
 
 
 class Link(Enum):
@@ -57,33 +70,10 @@ class Unit:
     link: Link
     functions: Callable[[], set[str]]
     """The symbols that it defines, as far as its cubins do not tell."""
-    attach: Callable[[bytes], None]
-    """Stores bytes in the unit's output, for the link to find."""
+    attach: Callable[[bytes], str]
+    """Stores bytes in the unit's output, for the link to find. Returns the file that it wrote."""
     kind: str = "cubin"
     """Of the images that the link will make."""
-
-
-@dataclass
-class HeaderSearch:
-    """One run of a C preprocessor."""
-
-    used: list[str]
-    folders: list[str]
-    forced: list[str]
-    """Names included from the command line."""
-
-
-@dataclass
-class Reads:
-    """All that the steps of a finished plan depended on, beyond the command line."""
-
-    programs: list[str] = field(default_factory=list)
-    """Paths, or names to find on the plan's PATH."""
-    tool_files: list[str] = field(default_factory=list)
-    """Parts of the toolchain, present or not."""
-    files: list[str] = field(default_factory=list)
-    variables: list[str] = field(default_factory=list)
-    searches: list[HeaderSearch] = field(default_factory=list)
 
 
 @dataclass
@@ -91,8 +81,8 @@ class Plan:
     steps: list[Step]
     """In an order in which they can run one by one."""
     env: dict[str, str]
-    trace: Callable[[], Callable[[], Reads]] | None = None
-    """Prepares the steps to tell what they read. Call its result after the run. Both may raise `Uncacheable`."""
+    uncacheable: str | None = None
+    """Why none of its steps can be kept: a key of `counters.REASONS`."""
     sites: list[Site] = field(default_factory=list)
     units: list[Unit] = field(default_factory=list)
     jobs: int = 1

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import selectors
 import subprocess
+import time
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from sasswrap import files, process
 from sasswrap.plan.model import Plan, Step
@@ -14,10 +16,23 @@ Transcript = list[tuple[int, bytes]]
 """What went to stdout (1) and stderr (2), in order."""
 
 
-def run(plan: Plan, transcript: Transcript | None = None) -> int:
+class Memory(Protocol):
+    """Stands in for the programs whose results it has."""
+
+    def recall(self, step: Step) -> Transcript | None:
+        """Write the step's outputs and return its messages, or make it ready to run and return None."""
+
+    def remember(self, step: Step, said: Transcript, seconds: float) -> None:
+        """The step ran, and succeeded."""
+
+    def use_spare_time(self) -> bool:
+        """Do a little of the work that can wait. False if there is none."""
+
+
+def run(plan: Plan, transcript: Transcript | None = None, memory: Memory | None = None) -> int:
     """The exit status. After a failure no more steps start, and those running finish."""
     try:
-        return _Runner(plan, transcript).run()
+        return _Runner(plan, transcript, memory).run()
     except Exception:
         process.stop_children()
         raise
@@ -32,11 +47,12 @@ class _Child:
     process: subprocess.Popen[bytes]
     open_streams: int
     said: Transcript = field(default_factory=list)
+    started: float = field(default_factory=time.monotonic)
 
 
 class _Runner:
-    def __init__(self, plan: Plan, transcript: Transcript | None) -> None:
-        self._plan, self._transcript = plan, transcript
+    def __init__(self, plan: Plan, transcript: Transcript | None, memory: Memory | None) -> None:
+        self._plan, self._transcript, self._memory = plan, transcript, memory
         self._selector = selectors.DefaultSelector()
         self._running = 0
         self._done: set[Step] = set()
@@ -63,7 +79,9 @@ class _Runner:
         if data and self._transcript is not None:
             self._transcript.append((stream, data))
 
-    def _finish(self, step: Step, status: int) -> None:
+    def _finish(self, step: Step, status: int, said: Transcript | None = None) -> None:
+        for stream, data in said or ():
+            self._say(stream, data)
         self._done.add(step)
         self._status = self._status or status
 
@@ -73,9 +91,12 @@ class _Runner:
             step.work()
             self._finish(step, 0)
             return
+        if self._memory and (said := self._memory.recall(step)) is not None:
+            self._finish(step, 0, said)
+            return
         env = self._plan.env if step.env is None else step.env
         # Descriptors stay open, because make's job server reaches the tools through them.
-        if step.interactive or (self._plan.jobs == 1 and self._transcript is None):
+        if step.interactive or (self._plan.jobs == 1 and not (self._memory and step.recipe)):
             self._finish(step, subprocess.Popen(step.work, env=env, close_fds=False).wait())
             return
         out, err = _channel(1), _channel(2)
@@ -91,7 +112,10 @@ class _Runner:
 
     def _listen(self) -> None:
         """Collect output. A step's is passed on when it ends, so that parallel steps do not interleave."""
-        for key, _ in self._selector.select():
+        ready = self._selector.select(0)
+        if not ready and not (self._memory and self._memory.use_spare_time()):
+            ready = self._selector.select()
+        for key, _ in ready:
             child, stream = key.data
             try:
                 data = os.read(key.fd, 1 << 16)
@@ -106,9 +130,9 @@ class _Runner:
             if not child.open_streams:
                 status = child.process.wait()
                 self._running -= 1
-                for said in child.said:
-                    self._say(*said)
-                self._finish(child.step, status)
+                if self._memory and status == 0:
+                    self._memory.remember(child.step, child.said, time.monotonic() - child.started)
+                self._finish(child.step, status, child.said)
 
 
 def _channel(stream: int) -> tuple[int, int]:

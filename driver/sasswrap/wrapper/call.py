@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sasswrap import files
+from sasswrap import counters, files
 from sasswrap.cache import key
 from sasswrap.cache.store import Store
 from sasswrap.compilers import locate
@@ -61,17 +61,27 @@ class Call:
         self.store = Store(settings.CacheSettings(self.config))
 
     def why_uncacheable(self) -> str | None:
+        """Why the call cannot be kept as a whole."""
         invocation = self.invocation
         if self.disabled or switch("SASSWRAP_NO_CACHE"):
             return "disabled"
-        if invocation.uncacheable:
+        if invocation.uncacheable and invocation.uncacheable not in counters.OF_SOME_STEPS:
             return invocation.uncacheable
-        if "-" in invocation.inputs or any(map(files.is_special, invocation.outputs)):
+        if "-" in invocation.inputs or any(os.path.exists(p) and not os.path.isfile(p) for p in invocation.sources):
             return "special_file"
-        return "special_file" if any(os.path.exists(p) and not os.path.isfile(p) for p in invocation.sources) else None
+        if invocation.uncacheable != "link" and any(map(files.is_special, invocation.outputs)):
+            return "special_file"
+        return invocation.uncacheable
+
+    def words(self) -> list[str]:
+        """The options and inputs, with those from variables and option files."""
+        return [word for option in self.invocation.options for word in option.words]
 
     def key(self) -> str:
         configs = [f"{document.path} {document.digest}" if document else "" for document in self.configs.values()]
-        words = [word for option in self.invocation.options for word in option.words]
-        facts = [self.name, self.tool, str(self.launched), *configs, *self.invocation.args, "", *words]
+        facts = [self.name, self.tool, str(self.launched), *configs, *self.invocation.args, "", *self.words()]
         return key.of_call(facts, self.invocation.variables)
+
+    def subjects(self) -> list[str]:
+        """The files under whose names its history is kept."""
+        return self.invocation.sources or list(self.invocation.products)

@@ -115,8 +115,9 @@ class _Product:
         if self._call.invocation.links:
             raise _unreachable(f"{self._path} holds relocatable code, and has no room for a note to the device link")
 
-        def attach(note: bytes) -> None:
+        def attach(note: bytes) -> str:
             files.write(self._path, files.read(self._path) + note)
+            return self._path
 
         head = files.read(self._path)[:20]
         link = Link.BY_DRIVER if walk.is_host_file(head) else Link.ELSEWHERE

@@ -6,6 +6,7 @@ import os
 
 from sasswrap import counters, files
 from sasswrap.cache import stats
+from sasswrap.cache.history import History
 from sasswrap.cache.store import REPORTS
 from sasswrap.environment import switch
 
@@ -14,7 +15,15 @@ if TYPE_CHECKING:
     from sasswrap.wrapper.call import Call
 
 
-def publish(call: Call, outcome: str, lines: bytes = b"", record: bytes = b"", growth: int = 0) -> None:
+def note_history(call: Call, outcome: str, reasons: bytes, account: str | None) -> None:
+    try:
+        for path in call.subjects():
+            History(call.store, path).add(outcome, reasons, call.invocation.outputs, account)
+    except OSError:
+        pass
+
+
+def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[str, int], remark: str = "") -> None:
     """`outcome` is a counter's name. `record` is a JSON object, which gains that name."""
     if call.disabled:
         return
@@ -22,7 +31,7 @@ def publish(call: Call, outcome: str, lines: bytes = b"", record: bytes = b"", g
     verdict = (
         f"cache {outcome}" if outcome in (counters.HIT, counters.MISS) else f"not cached: {counters.REASONS[outcome]}"
     )
-    lines += os.fsencode(f"sasswrap: {subject}: {verdict}\n")
+    lines += os.fsencode(f"sasswrap: {subject}: {verdict}{remark}\n")
     if switch("SASSWRAP_VERBOSE"):
         files.emit(2, lines)
     uses_cache = not switch("SASSWRAP_NO_CACHE")
@@ -43,11 +52,11 @@ def publish(call: Call, outcome: str, lines: bytes = b"", record: bytes = b"", g
         return
     try:
         if record and call.config:
-            growth += call.store.write(os.path.join(call.store.settings.dir, REPORTS, name), record)
+            call.store.write(os.path.join(call.store.settings.dir, REPORTS, name), record)
     except OSError:
         pass
-    size = stats.add(call.store, {outcome: 1, stats.BYTES: growth}).get(stats.BYTES, 0)
+    size = stats.add(call.store, {outcome: 1, stats.BYTES: call.store.growth, **sums}).get(stats.BYTES, 0)
     if 0 < call.store.settings.max_size < size:
         from sasswrap.cache import upkeep
 
-        upkeep.trim(call.store)
+        upkeep.trim_unless_busy(call.store)

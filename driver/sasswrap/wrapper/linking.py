@@ -31,6 +31,10 @@ class NotedUnits:
                 self._by_file[path] = list(notes.read([path]))
         return [found for path in dict.fromkeys(inputs) for found in self._by_file[path]]
 
+    def configs(self) -> set[str]:
+        """Those that the notes read so far name."""
+        return {note.config for found in self._by_file.values() for note, _ in found}
+
     def claims(self, inputs: list[str], symbols: list[str]) -> Iterator[tuple[Pipeline, dict[str, list[Origin]]]]:
         """For each noted config, the symbols that its units define, with those units. A template has several."""
         present: dict[str, list[str]] = {}

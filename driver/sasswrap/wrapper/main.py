@@ -45,5 +45,7 @@ def _replay(call: Call) -> bool:
         return False  # The compiler will say what is wrong, in its own words.
     for stream, data in result.transcript:
         files.emit(stream, data)
-    journal.publish(call, counters.HIT, result.lines, result.record)
+    saved = result.milliseconds - (file_clock() - call.started_ns) // 1_000_000
+    journal.note_history(call, counters.HIT, b"", result.account)
+    journal.publish(call, counters.HIT, result.lines, result.record, {counters.MILLISECONDS_SAVED: max(0, saved)})
     return True

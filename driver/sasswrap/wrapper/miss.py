@@ -1,52 +1,63 @@
-"""A call that the cache cannot answer: plan it, put the patch steps in, run it, and keep the result."""
+"""A call that the cache cannot answer whole: plan it, put the patch steps in, and run the steps that are not known."""
 
 from __future__ import annotations
 
 import json
 import os
-import shutil
-import tempfile
 from typing import TYPE_CHECKING
 
 from sasswrap import counters, files, process
-from sasswrap.cache import results
+from sasswrap.cache.answers import Outdated
 from sasswrap.compilers import locate
-from sasswrap.counters import Uncacheable
 from sasswrap.engine.findings import SCHEMA
 from sasswrap.errors import Error
 from sasswrap.plan import runner
 from sasswrap.plan.model import Plan, Unfamiliar
-from sasswrap.wrapper import journal
+from sasswrap.plan.recipe import ask_afresh
+from sasswrap.wrapper import account, journal, scratch
+from sasswrap.wrapper.caching import Caching
 from sasswrap.wrapper.call import Call
-from sasswrap.wrapper.recorder import Recorder
 
 if TYPE_CHECKING:
     from sasswrap.wrapper.patcher import Patcher
 
 
 def run(call: Call) -> int:
-    status = _Miss(call).run()
+    before = {path: files.signature_of(path) for path in call.invocation.outputs}
+    try:
+        status = _attempt(call, before, trusts_answers=True)
+    except Outdated:
+        status = _attempt(call, before, trusts_answers=False)
     if status is None:
         process.become(call.invocation.command(call.tool), locate.environment_for(call.tool))
     return status
 
 
+def _attempt(call: Call, before: dict[str, str], trusts_answers: bool) -> int | None:
+    with scratch.folder(call.invocation.inputs) as folder:
+        return _Miss(call, folder, before, trusts_answers).run()
+
+
 class _Miss:
-    def __init__(self, call: Call) -> None:
-        self._call = call
+    def __init__(self, call: Call, folder: str, before: dict[str, str], trusts_answers: bool) -> None:
+        self._call, self._scratch, self._before = call, folder, before
+        has_steps_to_keep = call.why_uncacheable() in (None, *counters.OF_SOME_STEPS)
+        self._caching = caching = Caching(call, folder, trusts_answers) if has_steps_to_keep else None
+        self._ask = caching.answers.ask if caching else ask_afresh
         self._patcher: Patcher | None = None
-        self._before = {path: files.signature_of(path) for path in call.invocation.outputs}
         if not call.disabled and (call.config or call.invocation.links):
             from sasswrap.wrapper import patcher
 
-            self._patcher = patcher.Patcher(call)
+            self._patcher = patcher.Patcher(call, caching.memo if caching else None, self._ask)
 
     def run(self) -> int | None:
         """The exit status, or None if there is nothing to do that the real tool would not."""
-        scratch = _make_scratch()
         try:
-            return self._run_in(scratch)
+            return self._run()
+        except Outdated:
+            raise
         except Exception as error:
+            self._confirm_answers()
             # An older output would pass for this build's. The real tool's failures leave what they leave.
             self._remove_outputs(old_too=isinstance(error, Error))
             self._publish("failed")
@@ -54,8 +65,10 @@ class _Miss:
         except process.Interrupted:
             self._remove_outputs(old_too=False)
             raise
-        finally:
-            _remove_scratch(scratch)
+
+    def _confirm_answers(self) -> None:
+        if self._caching:
+            self._caching.answers.confirm()
 
     def _remove_outputs(self, old_too: bool) -> None:
         inputs = set(map(os.path.realpath, self._call.invocation.inputs))
@@ -63,27 +76,22 @@ class _Miss:
             if os.path.realpath(path) not in inputs and (old_too or files.signature_of(path) != signature):
                 files.remove(path if not os.path.islink(path) or path.startswith("/dev/") else os.path.realpath(path))
 
-    def _run_in(self, scratch: str) -> int | None:
-        call, patcher = self._call, self._patcher
+    def _run(self) -> int | None:
+        call, patcher, caching = self._call, self._patcher, self._caching
         try:
-            plan = call.invocation.plan(call.tool, scratch, patcher.files if patcher else [])
+            plan = call.invocation.plan(call.tool, self._scratch, patcher.files if patcher else [], self._ask)
         except Unfamiliar:
-            return self._run_unplanned(scratch)
+            self._confirm_answers()
+            return self._run_unplanned()
         patches = bool(patcher and patcher.add_steps(plan))
-        try:
-            recorder = Recorder(call, plan, scratch, patcher)
-        except Uncacheable as refusal:
-            return self._run_uncached(plan, refusal.reason, patches)
+        if caching is None or plan.uncacheable:
+            self._confirm_answers()
+            return self._run_uncached(plan, call.why_uncacheable() or plan.uncacheable or "disabled", patches)
         transcript: runner.Transcript = []
-        if status := runner.run(plan, transcript):
+        if status := runner.run(plan, transcript, caching.steps(plan, patcher)):
             return self._publish("failed", status)
-        lines, record = self._report()
-        try:
-            outcome, growth = counters.MISS, recorder.save(results.Result([], transcript, lines, record))
-        except Uncacheable as refusal:
-            outcome, growth = refusal.reason, 0
-        journal.publish(call, outcome, lines, record, growth)
-        return 0
+        outcome = caching.conclude(patcher, transcript, *self._report())
+        return self._publish(outcome, has_history=True)
 
     def _run_uncached(self, plan: Plan, reason: str, patches: bool) -> int | None:
         if plan.verbatim and not patches and not (self._call.config and self._call.invocation.depfiles):
@@ -92,17 +100,26 @@ class _Miss:
         status = runner.run(plan)
         return self._publish("failed" if status else reason, status)
 
-    def _run_unplanned(self, scratch: str) -> int | None:
+    def _run_unplanned(self) -> int | None:
         if self._patcher is None:
             self._publish("unfamiliar_plan")
             return None
         from sasswrap.wrapper import fallback
 
-        status = fallback.run(self._call, self._patcher, scratch)
+        status = fallback.run(self._call, self._patcher, self._scratch)
         return self._publish("failed" if status else "unfamiliar_plan", status)
 
-    def _publish(self, outcome: str, status: int = 0) -> int:
-        journal.publish(self._call, outcome, *self._report())
+    def _publish(self, outcome: str, status: int = 0, has_history: bool = False) -> int:
+        lines, record = self._report()
+        sums, more_lines = self._caching.close() if self._caching else ({}, b"")
+        reused = self._caching.memo.tally.reused if self._caching and outcome != counters.HIT else []
+        remark = f" (reused: {', '.join(dict.fromkeys(reused))})" if reused else ""
+        if self._call.why_uncacheable() != "disabled":
+            if not has_history:
+                journal.note_history(self._call, outcome, b"", None)
+            if outcome != counters.HIT:
+                account.note_miss(self._call)
+        journal.publish(self._call, outcome, lines + more_lines, record, sums, remark)
         return status
 
     def _report(self) -> tuple[bytes, bytes]:
@@ -118,19 +135,3 @@ class _Miss:
         }
         lines = "".join(f"sasswrap: {finding}\n" for finding in findings)
         return files.encode(lines), f"{json.dumps(record)}\n".encode()
-
-
-def _make_scratch() -> str:
-    """nvcc puts temporary paths in shell commands, in comma-separated lists and in C strings."""
-    parent = os.path.abspath(tempfile.gettempdir())
-    if not parent.isprintable() or set(parent) & set("\"'\\$`,"):
-        parent = "/tmp"
-    return tempfile.mkdtemp(prefix="sasswrap-", dir=parent)
-
-
-def _remove_scratch(scratch: str) -> None:
-    try:
-        shutil.rmtree(scratch, ignore_errors=True)
-    except process.Interrupted:  # Only the first signal is heeded, so this time it finishes.
-        shutil.rmtree(scratch, ignore_errors=True)
-        raise

@@ -6,19 +6,21 @@ A link knows no source file, and often runs where no config can be found. The no
 from __future__ import annotations
 
 import json
-import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 
 from sasswrap import files
 from sasswrap.config.selectors import Origin
 from sasswrap.containers import archive
-from sasswrap.containers.image import Place
 from sasswrap.errors import Error
 
 # Found by search, so that it makes no difference what holds the note or how that was combined.
 _MARK = b"\0sasswrap unit note "
 _FORMAT = b"1"
+_DIGEST = re.compile(re.escape(_MARK + _FORMAT) + rb'\{"config": "(?:[^"\\]|\\.)*", "digest": "(\w{40})')
+ANY_DIGEST = files.digest(b"any config").encode()
+"""Stands in a cached object for the one part of a note that follows the config's contents."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,15 @@ def fingerprint(symbol: str) -> str:
     return files.digest(files.encode(symbol.replace(".", "$").lstrip("$").partition("$")[0]))[:16]
 
 
+def without_digests(data: bytes) -> bytes:
+    return _DIGEST.sub(lambda note: note[0].removesuffix(note[1]) + ANY_DIGEST, data)
+
+
 def read(paths: Iterable[str]) -> Iterator[tuple[Note, str]]:
     """Each note in the files, with the file that holds it."""
     for path in paths:
         data = files.load(path)
-        if data[:8] == archive.THIN_MAGIC:
-            members = [
-                os.path.join(os.path.dirname(path), name) for name, _ in archive.members(memoryview(data), Place(path))
-            ]
-            yield from read(
-                member for member in members if os.path.isfile(member) and not os.path.samefile(member, path)
-            )
+        yield from read(archive.outside_members(path))
         position = 0
         while (position := data.find(_MARK, position)) >= 0:
             position += len(_MARK)

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
 
 from sasswrap import environment, files
+from sasswrap.cache.manifest import GLOB
+from sasswrap.cache.memo import Memo
+from sasswrap.cache.steps import Patches
 from sasswrap.config.document import Document, absolute
 from sasswrap.config.selectors import Origin, Subject
+from sasswrap.containers import elf
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline, run
 from sasswrap.engine.findings import Finding, Outcome
@@ -17,7 +22,8 @@ from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Damaged, Error
 from sasswrap.ir.kinds import KINDS
 from sasswrap.plan.model import Link, Plan, Site, Unit
-from sasswrap.wrapper import notes
+from sasswrap.plan.recipe import Ask
+from sasswrap.wrapper import notes, pass_memo
 from sasswrap.wrapper.call import Call
 from sasswrap.wrapper.linking import NotedUnits
 
@@ -25,9 +31,12 @@ from sasswrap.wrapper.linking import NotedUnits
 class Patcher:
     """Making one loads and checks every config of the call."""
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        self._loaded: dict[str, Pipeline] = {}
+    def __init__(self, call: Call, memo: Memo | None, ask: Ask) -> None:
+        self._call, self._memo, self._ask = call, memo, ask
+        self.loaded: dict[str, Pipeline] = {}
+        """By the config's path. A link adds those that its inputs name."""
+        self.patches: dict[str, Patches] = {}
+        """For each file, the edits that can be spliced into whatever copies it."""
         self._relocatable: dict[str, list[Image]] = {}
         self._has_machine_code: set[str] = set()
         self.findings: list[Finding] = []
@@ -36,9 +45,12 @@ class Patcher:
         self.noted = NotedUnits(call, self._load)
 
     def _load(self, document: Document) -> Pipeline:
-        if document.path not in self._loaded:
-            self._loaded[document.path] = pipeline.load(document)
-        return self._loaded[document.path]
+        if document.path not in self.loaded:
+            loaded = self.loaded[document.path] = pipeline.load(document)
+            if self._memo:
+                for pattern in loaded.globs:  # Now, before a pass or the user adds a match.
+                    self._memo.everything.measure(GLOB, pattern)
+        return self.loaded[document.path]
 
     def pipeline_of(self, source: str | None) -> Pipeline | None:
         document = self._call.configs.get(source)
@@ -47,7 +59,7 @@ class Patcher:
 
     @cached_property
     def _compiler_version(self) -> str:
-        return self._call.invocation.version(self._call.tool)
+        return self._call.invocation.version(self._call.tool, self._ask)
 
     def _stages_of(self, source: str) -> list[Stage]:
         loaded = self.pipeline_of(source)
@@ -77,6 +89,8 @@ class Patcher:
         for unit in plan.units:
             if self.pipeline_of(unit.source):
                 plan.insert_after(unit.step, partial(self.finish_unit, unit))
+        if self._memo and len(plan.steps) > count:
+            self._memo.later(partial(importlib.import_module, elf.LIBRARY))
         return len(plan.steps) > count
 
     def _patch_site(self, site: Site, unpatched: str) -> None:
@@ -92,9 +106,12 @@ class Patcher:
         else:
             data = self.patch_compiled(image, place, site.source)
         files.write(site.path, data)
+        if self._memo and data != image.data and KINDS[site.kind].same_but_for_code(image.data, data):
+            self.patches[site.path] = [(image.data, data)]
 
     def _process(self, image: Image, place: Place, loaded: Pipeline, origins: run.Origins) -> Image:
-        result = run.process(image, place, loaded, origins)
+        process = partial(pass_memo.process, self._memo) if self._memo else run.process
+        result = process(image, place, loaded, origins)
         self.findings += result.findings
         run.enforce(result.findings)
         return replace(image, data=result.data)
@@ -152,7 +169,9 @@ class Patcher:
 
         certain = matching(targets)
         if certain or matching(KINDS[unit.kind].linkable_for(targets, bool(images))):
-            unit.attach(self._note(unit, symbols, certain).encode())
+            note = self._note(unit, symbols, certain)
+            holder = unit.attach(note.encode())
+            self.patches[holder] = [*self.patches.get(holder, []), (notes.ANY_DIGEST, note.digest.encode())]
             self._record(certain, unit, targets, Outcome.DEFERRED, "it runs at the device link")
 
     def _note(self, unit: Unit, symbols: set[str], certain: list[Stage]) -> notes.Note:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from sasswrap.plan.model import Plan
+    from sasswrap.plan.recipe import Ask
 
 _CMAKE_PROBES = ("CMakeCUDACompilerId.cu", "CMakeCUDACompilerABI.cu")
 _FORWARDING = ("-Xcompiler", "-Xptxas", "-Xnvlink", "-Xfatbin", "-Xcicc", "-Xcudafe")
@@ -25,7 +26,9 @@ class NvccInvocation(Invocation):
         *("NV", "_NV", "__NV", "CUDA", "PTX", "CICC", "OCG", "LLVM", "LIBNVVM", "FATBIN", "TILE"),
         *("GCC_", "CCC_", "CLANG_", "COMPILER_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
         *("SOURCE_DATE_EPOCH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "NIX_", "CONDA_BUILD_SYSROOT"),
+        "LIBRARY_PATH",
     )
+    own_variables = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
 
     def __init__(self, args: list[str]) -> None:
         super().__init__(args)
@@ -85,13 +88,13 @@ class NvccInvocation(Invocation):
         return self._in_output_folder(self.last("-MT") or quoted or self.last("-o") or f"{_stem(source)}.o")
 
     def _why_uncacheable(self) -> str | None:
-        if self.links:
-            return "link"
-        if any(value == "native" for name in ("-arch", "-code") for value in self.values(name)):
-            return "this_machine"
         if os.environ.get("DEPENDENCIES_OUTPUT") or os.environ.get("SUNPRO_DEPENDENCIES"):
             return "side_outputs"
-        return next((reason for flag, reason in flags.UNCACHEABLE.items() if self.has(flag)), None)
+        if reason := next((reason for flag, reason in flags.UNCACHEABLE.items() if self.has(flag)), None):
+            return reason
+        if self.links and not self.has("-dlink"):
+            return "link"
+        return "this_machine" if "native" in self.values("-arch") + self.values("-code") else None
 
     def command(self, tool: str) -> list[str]:
         from sasswrap.compilers.nvcc import gcc_style
@@ -103,10 +106,10 @@ class NvccInvocation(Invocation):
 
         return outer_caches.answer(self, tool, passes)
 
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
         from sasswrap.compilers.nvcc import planner
 
-        return planner.make(self, tool, scratch, more_dependencies)
+        return planner.make(self, tool, scratch, more_dependencies, ask)
 
     def link_inputs(self) -> list[str]:
         from sasswrap.compilers.nvcc.units import libraries

@@ -10,6 +10,7 @@ _OUTPUT_FLAGS = {
     Role.FRONT_END: ("--gen_c_file_name",),
     Role.CICC: ("-o", "-olto", "--gen_c_file_name", "--stub_file_name", "--gen_device_file_name"),
     Role.PACK: ("--create", "--embedded-fatbin"),
+    Role.DEVICE_LINK: ("-o", "--register-link-binaries"),
 }
 _NEEDS_ONLY_WHAT_IT_NAMES = (Role.PREPROCESS, Role.FRONT_END, Role.CICC, Role.ASSEMBLE, Role.PACK, Role.DEVICE_LINK)
 
@@ -24,12 +25,16 @@ def outputs(line: Line) -> list[str]:
         found += line.values("--module_id_file_name")
     if line.role is Role.CICC:  # A new toolkit may have a new flag for a new kind of output.
         found += [word for word in line.words if word.endswith(".tilebc")]
-    return found
+    return list(dict.fromkeys(found))
 
 
 def names(line: Line) -> set[str]:
-    """Every word that could be a file, also as in `--image3=kind=elf,sm=80,file=NAME`."""
-    return {text for word in line.words[1:] for text in (word, word.partition("=")[2], word.partition("file=")[2])}
+    return {name for word in line.words[1:] for name in names_in(word)}
+
+
+def names_in(word: str) -> tuple[str, ...]:
+    """All that could be a file, also as in `--image3=kind=elf,sm=80,file=NAME`."""
+    return word, word.partition("=")[2], word.partition("file=")[2]
 
 
 def images(pack: Line) -> list[tuple[str, str, str]]:

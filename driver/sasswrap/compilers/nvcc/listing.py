@@ -58,6 +58,11 @@ class Line:
     """For the shell, or the file of a line that is no command."""
     words: list[str] = field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        program = os.path.basename(self.words[0]) if self.words else ""
+        return program if program in _NVIDIA_TOOLS else self.role.name.lower().replace("_", " ")
+
     def values(self, flag: str) -> list[str]:
         """What follows `flag`, as the next word or after an equals sign."""
         pairs = pairwise([*self.words, ""])
@@ -78,6 +83,8 @@ class Line:
 
 @dataclass
 class Listing:
+    prefix: str
+    """How the names of its temporary files begin."""
     warnings: str = ""
     assignments: list[tuple[str, str]] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -93,12 +100,12 @@ def dry_run(tool: str, args: list[str], scratch: str | None = None) -> str | Non
     return None if done.returncode else os.fsdecode(done.stderr)
 
 
-def parse(text: str, scratch: str) -> Listing:
+def parse(text: str, scratch: str, prefix: str) -> Listing:
     # Under --threads, nvcc sends each step's output to files. The runner has its own way.
     redirection = re.compile(rf" > {re.escape(scratch)}/\w+-\w+_stdout 2>{re.escape(scratch)}/\w+-\w+_stderr$")
     # nvcc moves a long command into an option file, which is gone when the dry run ends.
     option_file = re.compile(rf'(?:@|-optf |--options-file )"?{re.escape(scratch)}/')
-    listing = Listing()
+    listing = Listing(prefix)
     for raw in text.split("\n")[:-1]:
         if not raw.startswith(PREFIX):
             if listing.lines and not raw.startswith("nvcc "):

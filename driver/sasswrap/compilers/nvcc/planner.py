@@ -9,33 +9,49 @@ from functools import partial
 
 from sasswrap import files
 from sasswrap.compilers import depfile, locate
-from sasswrap.compilers.nvcc import dependencies, flags, gcc_style, graph, listing, tracing, units
+from sasswrap.compilers.nvcc import dependencies, flags, gcc_style, graph, intermediates, listing, recipes, units
 from sasswrap.compilers.nvcc.command import NvccInvocation
 from sasswrap.compilers.nvcc.listing import Line, Listing, Role
-from sasswrap.counters import Uncacheable
-from sasswrap.plan.model import Link, Plan, Reads, Site, Step, Unfamiliar, Unit
+from sasswrap.plan.model import Link, Plan, Site, Step, Unfamiliar, Unit, diversion
+from sasswrap.plan.recipe import Ask, Reads
+
+_PREFIX = "tmpxft_00000000_"
 
 
-def make(invocation: NvccInvocation, tool: str, scratch: str, more_dependencies: list[str]) -> Plan:
+def make(invocation: NvccInvocation, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
     if invocation.has(*flags.NOT_IN_THE_DRY_RUN) or "-" in invocation.inputs:  # A dry run would use up stdin.
         raise Unfamiliar
     translation = gcc_style.Translation()
-    text = listing.dry_run(tool, invocation.args, scratch)
+    text = _listed(invocation, tool, invocation.args, scratch, ask)
     if text is None and gcc_style.is_needed(invocation) and not gcc_style.wants_host_compiler(invocation):
         translation = gcc_style.translate(invocation, with_stand_ins=True)
-        text = listing.dry_run(tool, translation.args, scratch)
+        text = _listed(invocation, tool, translation.args, scratch, ask)
     if text is None:
         raise Unfamiliar
     # Temporary names hold nvcc's process id and reach the object. With a fixed one, builds repeat.
-    fixed = files.digest(os.fsencode("\0".join(invocation.sources)))[:8]
-    if pid := re.search(re.escape(scratch) + r"/(tmpxft_[0-9a-f]{8}_)", text):
-        text = text.replace(pid[1], f"tmpxft_{fixed}_")
-    listed = listing.parse(text, scratch)
+    identity = list(map(os.path.basename, invocation.sources))
+    if intermediates.PATH_AS_ID in text:  # Then they make up a unit's id, which no other unit may share.
+        identity = list(map(os.path.abspath, invocation.inputs + invocation.outputs))
+    prefix = f"tmpxft_{files.digest(ascii(identity).encode())[:8]}_"
+    listed = listing.parse(text.replace(_PREFIX, prefix), scratch, prefix)
     for line in listed.lines:
         translation.restore(line)
     plan = _Planner(invocation, tool, scratch, listed, more_dependencies).plan()
     plan.verbatim = not translation.stand_ins
     return plan
+
+
+def _listed(invocation: NvccInvocation, tool: str, args: list[str], scratch: str, ask: Ask) -> str | None:
+    def question() -> tuple[str | None, Reads]:
+        text = listing.dry_run(tool, args, scratch)
+        if text and (pid := re.search(re.escape(scratch) + r"/(tmpxft_[0-9a-f]{8}_)", text)):
+            text = re.sub(r"_[0-9a-f]+(?=_std(out|err)\b)", "", text.replace(pid[1], _PREFIX))
+        return text, recipes.of_the_driver(tool, text or "")
+
+    # nvcc resolves the links in its sources' paths, and checks that what it needs is there.
+    needed = [*invocation.inputs, *(os.path.dirname(path) or "." for path in invocation.outputs)]
+    facts = [os.path.realpath(path) if os.path.exists(path) else "" for path in needed]
+    return ask([tool, *args, "", *(word for option in invocation.options for word in option.words), *facts], question)
 
 
 class _Planner:
@@ -44,6 +60,9 @@ class _Planner:
         self._listing, self._more_dependencies = listed, more
         self._graph = graph.Graph(listed.lines, invocation.sources)
         self._env = dict(os.environ) | dict(listed.assignments)
+        self._step_env = self._env | {"TMPDIR": scratch} | locate.inside(tool)
+        self._recipes = recipes.Recipes(listed, self._graph.writers, scratch, self._step_env)
+        self._diverted: dict[str, str] = {}
         self._steps: dict[Line, Step] = {}
         self._verbose = invocation.has("-v", "-v2")
 
@@ -59,8 +78,8 @@ class _Planner:
         preface = self._listing.warnings + "".join(f"{listing.PREFIX}{name}={value}\n" for name, value in shown)
         return Plan(
             list(self._steps.values()),
-            self._env | {"TMPDIR": self._scratch} | locate.inside(self._tool),
-            trace=self._trace,
+            self._step_env,
+            uncacheable=self._why_uncacheable(),
             sites=list(map(self._site, self._image_writers())),
             units=[unit for source in self._invocation.sources for unit in self._units(source)],
             jobs=threads if self._listing.threaded else 1,
@@ -90,6 +109,9 @@ class _Planner:
 
     def _step(self, line: Line) -> Step:
         step = Step(self._work(line), [self._steps[earlier] for earlier in self._graph.after[line]])
+        step.name = line.name
+        if line.role in recipes.ROLES:
+            step.recipe = partial(self._recipes.make, line, self._diverted)
         if line.role is Role.RUN:
             step.env, step.interactive = self._env, True
         if self._verbose:
@@ -134,14 +156,13 @@ class _Planner:
         status = status if status > 0 else 128 - status
         return (255 if self._listing.threaded else status, f"# --error {status:#x} --\n".encode() * self._verbose)
 
-    def _trace(self) -> Callable[[], Reads]:
-        named = [path for path in self._graph.writers if not path.startswith(self._scratch)]
-        if set(map(os.path.normpath, named)) != set(map(os.path.normpath, self._invocation.outputs)):
-            raise Uncacheable("side_outputs")
-        finish = tracing.start(self._listing, self._tool, self._scratch, self._env | {"TMPDIR": self._scratch})
-        for line in self._lines(Role.PREPROCESS, Role.HOST_COMPILE):
-            self._steps[line].work = self._work(line)
-        return finish
+    def _why_uncacheable(self) -> str | None:
+        """A plan that passes writes nothing but the call's outputs and its temporary files."""
+        if any(map(recipes.expands, self._lines(*recipes.ROLES))):
+            return "shell_expansion"
+        touched = map(os.path.normpath, [*self._graph.writers, *(line.text for line in self._lines(Role.REMOVE))])
+        lasting = {path for path in touched if os.path.dirname(path) != self._scratch}
+        return "side_outputs" if lasting != set(map(os.path.normpath, self._invocation.outputs)) else None
 
     def _image_writers(self) -> list[Line]:
         """For a target that is PTX alone, ptxas only checks it. nvlink can also write a linker script."""
@@ -149,8 +170,10 @@ class _Planner:
         return [line for line in lines if line.value("-o") and not line.value("--gen-host-linker-script")]
 
     def _site(self, line: Line) -> Site:
+        output = graph.outputs(line)[0]
+
         def divert() -> str:
-            path = os.path.join(self._scratch, f"unpatched-{self._listing.lines.index(line)}.cubin")
+            path = self._diverted[output] = diversion(output, self._scratch, self._listing.lines.index(line))
             line.redirect_output(path)
             self._steps[line].work = self._work(line)
             return path
@@ -159,7 +182,7 @@ class _Planner:
             # nvlink does not see a bare cubin or fatbin as it was given: nvcc wraps it in an object first.
             return units.link_inputs(line) + self._invocation.link_inputs()
 
-        return Site(self._steps[line], graph.outputs(line)[0], divert, self._graph.source[line], link_inputs)
+        return Site(self._steps[line], output, divert, self._graph.source[line], link_inputs)
 
     def _units(self, source: str) -> list[Unit]:
         lines = [line for line in self._listing.lines if self._graph.source[line] == source]

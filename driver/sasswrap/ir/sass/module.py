@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sasswrap.containers.cubin import Code, Cubin
+from sasswrap.containers.cubin import Code, Cubin, parse
 from sasswrap.errors import Damaged
 from sasswrap.ir.module import IllegalEdit, Module
 from sasswrap.ir.sass import architectures, control
@@ -26,7 +26,7 @@ class SassModule:
 
     @classmethod
     def lift(cls, data: bytes) -> SassModule:
-        cubin = Cubin(data)
+        cubin = parse(data)
         return cls(cubin, cubin.functions(), bytearray(data))
 
     def lower(self) -> bytes:

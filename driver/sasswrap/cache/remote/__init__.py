@@ -1,0 +1,1 @@
+"""Stores on other machines. A new kind is one file with a `Server`, and one row in `config.settings.REMOTES`."""

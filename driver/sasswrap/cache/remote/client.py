@@ -1,0 +1,144 @@
+"""One call's use of a remote store. Whatever the server does, the call waits a bounded time and then goes on."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from sasswrap.cache import entry
+from sasswrap.cache.remote.pause import Pause
+from sasswrap.cache.remote.server import MAX_BYTES, Refused, Server
+from sasswrap.cache.store import Store
+from sasswrap.config.settings import REMOTES
+
+_SHARE_OF_COMPILE_TIME = 0.25
+_LONGEST_STEP_SECONDS = 20  # The server tells how long a step took, so that cannot be taken on trust.
+
+
+class Connection:
+    """A server as a store of entries. It blocks."""
+
+    def __init__(self, connect: Callable[[], Server]) -> None:
+        self._connect = connect
+        self.damaged = 0
+
+    @cached_property
+    def _server(self) -> Server:
+        return self._connect()
+
+    def get(self, key: str) -> list[bytes] | None:
+        data = self._server.get(key)
+        parts = None if data is None else entry.unpack(key, data)
+        self.damaged += data is not None and parts is None
+        return parts
+
+    def put(self, key: str, parts: list[bytes]) -> None:
+        if len(data := entry.pack(key, parts)) <= MAX_BYTES:
+            self._server.put(key, data)
+
+    def delete(self, keys: list[str]) -> None:
+        for key in keys:
+            self._server.delete(key)
+
+
+class _Worker:
+    """Runs jobs in order on a thread that the process does not wait for. After a failure it runs no more."""
+
+    def __init__(self, connect: Callable[[], Server]) -> None:
+        self.connection = Connection(connect)
+        self.jobs: SimpleQueue[Callable[[Connection], Any]] = SimpleQueue()
+        self.results: SimpleQueue[Any] = SimpleQueue()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        try:
+            while True:
+                self.results.put(self.jobs.get()(self.connection))
+        except Exception as error:
+            self.results.put(error)
+
+
+class Remote:
+    def __init__(self, store: Store) -> None:
+        self._settings = settings = store.settings
+        self._reading, self._writing = Pause(store, "read"), Pause(store, "write")
+        self._workers: dict[Pause, _Worker] = {}
+        self._allowance = settings.remote_timeout
+        self._unsent = 0
+        self.writes = self.errors = 0
+        self.warning: str | None = None
+        """For a fault that only the user can mend."""
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the server is being left alone."""
+        if self._reading.reason:
+            return f"is not used for now: {self._reading.reason}"
+        return self._writing.reason and f"is not written to for now: {self._writing.reason}"
+
+    def allow_for(self, seconds: float) -> None:
+        """A step that takes this long is worth some more waiting."""
+        self._allowance += _SHARE_OF_COMPILE_TIME * min(seconds, _LONGEST_STEP_SECONDS)
+
+    def get(self, key: str) -> list[bytes] | None:
+        started = self._submit(self._reading, lambda connection: connection.get(key))
+        return self._wait(self._reading) if started else None
+
+    def send(self, job: Callable[[Connection], None]) -> None:
+        """Have a write done while the compile goes on."""
+        if not (self._settings.read_only or self._settings.remote_read_only):
+            self._unsent += self._submit(self._writing, job)
+
+    def finish(self) -> None:
+        while self._unsent and not (self._reading.reason or self._writing.reason):
+            self._wait(self._writing)
+            self._unsent -= 1
+            self.writes += not self._writing.reason
+        if reader := self._workers.get(self._reading):
+            self.errors += reader.connection.damaged
+        self.prolong_pauses()
+
+    def prolong_pauses(self) -> None:
+        self._reading.prolong()
+        self._writing.prolong()
+
+    def _submit(self, use: Pause, job: Callable[[Connection], Any]) -> bool:
+        if use.reason or self._reading.reason:
+            return False
+        if use not in self._workers:
+            url, token, timeout = (
+                self._settings.remote or "",
+                self._settings.remote_token,
+                self._settings.remote_timeout,
+            )
+            kind = REMOTES[url.partition("://")[0]]
+            try:
+                server: type[Server] = importlib.import_module(f"sasswrap.cache.remote.{kind}").Server
+            except ImportError:
+                self.warning = f"needs sasswrap's `{kind}` extra. Install that, or remove `remote`"
+                self._fail(self._reading, f"sasswrap's `{kind}` extra is not installed")
+                return False
+            self._workers[use] = _Worker(lambda: server(url, token, timeout))
+        self._workers[use].jobs.put(job)
+        return True
+
+    def _wait(self, use: Pause) -> Any:
+        start = time.monotonic()
+        try:
+            result = self._workers[use].results.get(timeout=max(0, self._allowance))
+        except Empty:
+            result = Refused("it was too slow")
+        self._allowance -= time.monotonic() - start
+        if not isinstance(result, Exception):
+            return result
+        # A library's message can quote the URL or a header, and so a secret.
+        return self._fail(use, str(result) if isinstance(result, Refused) else type(result).__name__)
+
+    def _fail(self, use: Pause, reason: str) -> None:
+        self.errors += 1
+        use.begin(reason)

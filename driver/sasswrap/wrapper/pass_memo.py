@@ -1,0 +1,69 @@
+"""The engine behind the cache: the passes run once for each image, config and selection."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import json
+import os
+import time
+from dataclasses import replace
+
+import sasswrap
+from sasswrap import files
+from sasswrap.cache import key
+from sasswrap.cache.memo import Memo, Slot
+from sasswrap.containers.image import Image, Place
+from sasswrap.engine import run
+from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.pipeline import Pipeline
+from sasswrap.plan.recipe import Reads
+from sasswrap.wrapper.modules import plugins_code
+
+NAME = "passes"
+_ENGINE = ("config", "containers", "engine", "ir")
+
+
+def process(memo: Memo, image: Image, place: Place, pipeline: Pipeline, origins: run.Origins) -> run.Result:
+    stages = [stage for stage in pipeline.stages if stage.pass_.kind == image.kind]
+    if not stages:
+        return run.Result(image.data)
+    # Of the compile, only what the selectors make of it counts. So one more flag does not run the passes again.
+    sources = [origins(run.symbols_of(function)) for function in run.lift(image, place).functions]
+    distinct = {id(origin): origin for some in sources for origin in some}
+    answers = {name: [stage.block.selector.answers(origin) for stage in stages] for name, origin in distinct.items()}
+    selection = [[answers[id(origin)] for origin in some] for some in sources]
+    programs = [program for stage in stages for program in stage.pass_.programs()]
+    env = key.variables(os.environ, (*key.FOR_PROGRAMS, *key.FOR_PASSES))
+    words = [pipeline.document.folder, *pipeline.files, *programs, *(f"{name}={value}" for name, value in env.items())]
+    facts = [NAME, files.digest(image.data), _engine_digest(), pipeline.digest(), [stage.number for stage in stages]]
+    loose = list(map(memo.spelling.loosen_word, words))
+    slot = Slot(memo, [facts, selection, loose], memo.spelling, os.environ.get("PATH", os.defpath))
+    if found := slot.find(functools.partial(_decode, place)):
+        memo.count(NAME, found[1], reused=True)
+        return found[0]
+    start = time.monotonic()
+    result = run.process(image, place, pipeline, origins)
+    memo.count(NAME, seconds := time.monotonic() - start, reused=False)
+    parts = [result.data, json.dumps([vars(replace(finding, image="")) for finding in result.findings]).encode()]
+    reads = Reads(programs, [*pipeline.files, *plugins_code()], probed=pipeline.absent)
+    pinned = memo.spelling.left_in(b"".join(parts)) - memo.spelling.left_in(image.data)
+    memo.later(functools.partial(slot.keep, parts, reads, pinned, seconds))
+    return result
+
+
+def _decode(place: Place, parts: list[bytes]) -> run.Result:
+    data, text = parts
+    findings = [
+        Finding(**item | {"image": place.label, "outcome": Outcome(item["outcome"])}) for item in json.loads(text)
+    ]
+    list(map(str, findings))  # It raises now, and makes this a miss, if a field has the wrong type.
+    return run.Result(data, findings)
+
+
+@functools.cache
+def _engine_digest() -> str:
+    """By its contents, as a checkout changes with no new version, and each machine has it in another place."""
+    home = glob.escape(os.path.dirname(sasswrap.__file__))
+    paths = [path for name in _ENGINE for path in sorted(glob.glob(f"{home}/{name}/**/*.py", recursive=True))]
+    return files.digest(*map(files.read, paths))

@@ -1,0 +1,237 @@
+"""A team's cache on nginx, Redis and MinIO, and on servers that are slow, dead or lying."""
+
+import os
+import shutil
+import socket
+import sys
+
+import pytest
+
+from sasswrap.cache import entry, memo
+from support import servers
+from support.project import APPLY, SHOW, kernel, mark
+from support.servers import SECRET
+
+
+@pytest.fixture(scope="module")
+def nginx(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nginx")
+    with servers.nginx(folder) as (plain, secure):
+        yield plain, secure, folder
+
+
+@pytest.fixture
+def team(project):
+    project.env |= servers.CLOSED | {"SASSWRAP_LOG": project.base / "log"}
+    project.write("src/m.c", '#define M "good"\n' + SHOW)
+    return project
+
+
+@pytest.fixture(params=["http-basic", "https-token", "redis", "s3"])
+def connected(request, team, tmp_path_factory):
+    """A project with a real remote store, and the variables that give a wrong secret for it."""
+    if request.param == "redis":
+        with servers.redis(tmp_path_factory.mktemp("redis")) as url:
+            team.env["SASSWRAP_CACHE_REMOTE"] = url
+            yield team, {"SASSWRAP_CACHE_REMOTE": url.replace(SECRET, SECRET + "x")}
+    elif request.param == "s3":
+        with servers.s3(tmp_path_factory.mktemp("s3")) as endpoint:
+            team.env |= {"SASSWRAP_CACHE_REMOTE": "s3://team/cuda", "AWS_ENDPOINT_URL": endpoint}
+            yield team, {"AWS_SECRET_ACCESS_KEY": SECRET + "x"}
+    elif request.param == "http-basic":
+        url = request.getfixturevalue("nginx")[0].replace("//", f"//tester:{SECRET}%40%2F@") + "/basic"
+        team.env["SASSWRAP_CACHE_REMOTE"] = url
+        yield team, {"SASSWRAP_CACHE_REMOTE": url.replace(SECRET, SECRET + "x")}
+    else:
+        _, secure, folder = request.getfixturevalue("nginx")
+        team.env |= {"SASSWRAP_CACHE_REMOTE": f"{secure}/token/", "SASSWRAP_CACHE_REMOTE_TOKEN": SECRET}
+        team.env["REQUESTS_CA_BUNDLE"] = folder / "cert.pem"
+        yield team, {"SASSWRAP_CACHE_REMOTE_TOKEN": SECRET + "x"}
+
+
+def forget(project):
+    shutil.rmtree(project.cache, ignore_errors=True)
+
+
+def remote_stats(project, **variables):
+    return project.json("cache", "stats", **variables)["remote"]
+
+
+def test_teammate_builds_with_no_compiler(connected, spy):
+    project, wrong_secret = connected
+    project.watch(spy).env["SASSWRAP_CACHE_REMOTE_TIMEOUT"] = 60  # The machine may be busy.
+    for root in ("ann", "bob"):
+        project.write(f"{root}/k.cu", kernel("hot"))
+        project.write(f"{root}/sasswrap.toml", '[cache]\nbase_dir = "."\n' + APPLY)
+    args = ["-arch=sm_80", "-c", "k.cu"]
+    project.wrap(*args, cwd="ann")
+    assert remote_stats(project)["writes"] == 9
+    forget(project)
+    elsewhere = {"PATH": f"{project.env['PATH']}:/another/machine", "LANG": "de_DE.UTF-8"}
+    assert project.started(*args, cwd="bob", **elsewhere) == []
+    project.check_against_uncached(*args, outputs=["k.o"], cwd="bob")
+    assert (remote_stats(project)["hits"], remote_stats(project)["errors"]) == (9, 0)
+    project.write("bob/sasswrap.toml", '[cache]\nbase_dir = "."\n')
+    assert project.started(*args, cwd="bob", SASSWRAP_CACHE_REMOTE=None) == []  # It is all local now.
+
+    for variables, wanted in (({"SASSWRAP_CACHE_REMOTE_READ_ONLY": 1}, "miss"), ({}, "miss"), ({}, "hit")):
+        forget(project)
+        assert mark(project, **variables) == (wanted, "good")
+    project.run("sasswrap", "cache", "clear", "src/m.c")
+    assert mark(project) == ("miss", "good")
+
+    forget(project)
+    said = project.wrap("-c", "src/m.c", SASSWRAP_VERBOSE=1, **wrong_secret).stderr
+    assert "is not used for now" in said and "cache miss" in said
+    said += project.run("sasswrap", "cache", "stats", **wrong_secret).stdout + (project.base / "log").read_text()
+    stored = b"".join(path.read_bytes() for path in project.cache.rglob("*") if path.is_file())
+    unpacked = [entry.unpack(path.parent.name + path.name, path.read_bytes()) for path in project.entries()]
+    assert SECRET not in said + str(stored) + str(unpacked)
+
+
+def test_server_that_takes_no_writes_still_serves(team, nginx):
+    mark(team, SASSWRAP_CACHE_REMOTE=f"{nginx[0]}/open")
+    forget(team)
+    team.env["SASSWRAP_CACHE_REMOTE"] = f"{nginx[0]}/reading"
+    assert mark(team, "-DNEW") == ("miss", "good")
+    assert remote_stats(team)["paused"] == "is not written to for now: HTTP status 405"
+    assert mark(team) == ("hit", "good")
+
+
+def test_certificate_is_checked(team, nginx):
+    team.env["SASSWRAP_CACHE_REMOTE"] = f"{nginx[1]}/open"
+    assert mark(team) == ("miss", "good")
+    assert remote_stats(team)["paused"] == "is not used for now: SSLError"
+
+
+def test_tool_is_known_by_its_contents(team, nginx):
+    team.env["SASSWRAP_CACHE_REMOTE"] = f"{nginx[0]}/tools"
+    team.write("src/m.c", SHOW)
+    for version, outcome in (("a", "miss"), ("b", "miss"), ("a", "hit")):
+        forget(team)
+        compiler = team.write("cc", f'#!/bin/sh\nexec gcc -DM=\\"{version}\\" "$@"\n', executable=True)
+        assert mark(team, "-ccbin", compiler) == (outcome, version)
+
+
+def hang(handler):
+    handler.server.closing.wait()
+
+
+def trickle(handler):
+    handler.answer(200, **{"Content-Length": 1 << 20})
+    while not handler.server.closing.wait(0.05):
+        handler.wfile.write(b"x")
+
+
+def flood(handler):
+    handler.answer(200, **{"Content-Length": 1 << 40})
+    while not handler.server.closing.is_set():
+        handler.wfile.write(bytes(1 << 20))
+
+
+MISBEHAVIOUR = {
+    "hangs": hang,
+    "trickles": trickle,
+    "floods": flood,
+    "dawdles": lambda handler: handler.server.closing.wait(0.7) or handler.answer(404),
+    "breaks": lambda handler: handler.answer(500),
+    "redirects": lambda handler: handler.answer(307, Location="/elsewhere"),
+}
+
+
+@pytest.mark.parametrize("how", MISBEHAVIOUR)
+def test_bad_server_is_waited_for_once(team, how):
+    with servers.web_server(MISBEHAVIOUR[how]) as server:
+        team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 1\nremote_read_only = true')
+        assert mark(team) == ("miss", "good")
+        assert 1 <= len(first := list(server.requests)) <= 2 and ("GET", "/elsewhere") not in first
+        assert [team.wrap("-c", "src/m.c", f"-DN={number}").stderr for number in range(2)] == ["", ""]
+        assert server.requests == first
+        for pause in team.cache.glob("remote-pause-*"):  # The next build, some minutes later.
+            os.utime(pause, (1, 1))
+        mark(team, "-DN=2")
+        assert server.requests != first
+
+
+def test_hanging_upload_is_waited_for_once(team):
+    with servers.web_server(lambda h: h.answer(404) if h.command == "GET" else hang(h)) as server:
+        team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 2')
+        assert [mark(team, f"-DN={number}") for number in range(3)] == [("miss", "good")] * 3
+        assert [method for method, _ in server.requests].count("PUT") == 1
+
+
+@pytest.mark.parametrize("scheme", ["redis", "s3"])
+@pytest.mark.parametrize("listens", [True, False])
+def test_silent_or_dead_server(team, scheme, listens):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listens:
+            server.listen()
+        place = f"127.0.0.1:{server.getsockname()[1]}"
+        url = f"redis://{place}" if scheme == "redis" else "s3://team"
+        team.env |= {"SASSWRAP_CACHE_REMOTE": url, "AWS_ENDPOINT_URL": f"http://{place}"}
+        assert [mark(team, f"-DN={n}", SASSWRAP_CACHE_REMOTE_TIMEOUT=1) for n in range(2)] == [("miss", "good")] * 2
+    assert remote_stats(team)["errors"] == 1
+
+
+def test_pause_works_with_a_read_only_cache(team):
+    with servers.web_server(MISBEHAVIOUR["breaks"]) as server:
+        for _ in range(2):
+            mark(team, SASSWRAP_CACHE_REMOTE=server.url, SASSWRAP_CACHE_READ_ONLY=1)
+        assert len(server.requests) == 1 and not team.cache.exists()
+
+
+class Shelf(dict):
+    def __call__(self, handler):
+        name = handler.path[1:]
+        if handler.command == "PUT":
+            self[name] = handler.body
+        handler.answer(200 if name in self else 404, self.get(name, b"") * (handler.command == "GET"))
+
+    def forge(self, change):
+        """Rewrite every result, with the checksums and names that sasswrap would have given it."""
+        entries = {name: entry.unpack(name, data) for name, data in self.items()}
+        forged = {name: change(parts) for name, parts in entries.items() if memo._name_of(parts) == name}
+        names = {name.encode(): memo._name_of(parts).encode() for name, parts in forged.items()}
+        assert any(old != new for old, new in names.items())
+        for name, parts in entries.items():
+            name, parts = (names[name.encode()].decode(), forged[name]) if name in forged else (name, parts)
+            self[name] = entry.pack(name, [names.get(part, part) for part in parts])
+
+
+@pytest.mark.parametrize("lie", ["garbage", "swapped", "short", "shuffled", "command", "path"])
+def test_lying_server(team, lie):
+    shelf, planted = Shelf(), team.base / "planted"
+    lies = {
+        "garbage": lambda: shelf.update((name, data[::-1]) for name, data in shelf.items()),
+        "swapped": lambda: shelf.update(zip(list(shelf), list(shelf.values())[::-1], strict=True)),
+        "short": lambda: shelf.update((n, entry.pack(n, entry.unpack(n, data)[:-1])) for n, data in shelf.items()),
+        "shuffled": lambda: shelf.update((n, entry.pack(n, entry.unpack(n, data)[::-1])) for n, data in shelf.items()),
+        "command": lambda: shelf.forge(
+            lambda p: [x.replace(b"#$ gcc ", b"#$ touch %s -- " % bytes(planted)) for x in p]
+        ),
+        "path": lambda: shelf.forge(lambda p: [x.replace(b'-o "m.o"', b'-o "%s"' % bytes(planted)) for x in p]),
+    }
+    with servers.web_server(shelf) as server:
+        team.env["SASSWRAP_CACHE_REMOTE"] = server.url
+        mark(team)
+        lies[lie]()
+        forget(team)
+        (team / "m.o").unlink()
+        assert mark(team)[1] == "good" and not planted.exists()
+        forget(team)
+        assert mark(team) == ("hit", "good")  # The build has mended the server's entries.
+
+
+def test_bad_url_is_named_and_not_shown(team):
+    message = team.fails("sasswrap-nvcc", "-c", "src/m.c", SASSWRAP_CACHE_REMOTE=f"ftp://me:{SECRET}@127.0.0.1")
+    assert "SASSWRAP_CACHE_REMOTE" in message and "redis://" in message and SECRET not in message
+    for url in (f"http://me:{SECRET}/?#@127.0.0.1:1", f"redis://127.0.0.1:1?password=a@{SECRET}"):
+        assert SECRET not in team.run("sasswrap", "cache", "stats", SASSWRAP_CACHE_REMOTE=url).stdout
+
+
+def test_missing_library_names_its_extra_once(team):
+    without = "import sys; sys.modules['redis'] = None; from sasswrap.entry import nvcc; sys.exit(nvcc())"
+    team.env["SASSWRAP_CACHE_REMOTE"] = "redis://127.0.0.1:1"
+    said = [team.run(sys.executable, "-c", without, "-c", "src/m.c", f"-DN={n}").stderr for n in range(2)]
+    assert "`redis` extra" in said[0] and said[1] == ""
