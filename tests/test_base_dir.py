@@ -63,6 +63,11 @@ def test_ways_to_name_the_base(project, spy, roots, base, hits):
     assert (started == []) == hits
 
 
+def test_unit_with_a_random_id_that_it_does_not_use(project, spy):
+    roots = checkouts(project.watch(spy), kernel("hot", "static") + "static int a = (hot<<<1, 1>>>(0), 1);")
+    assert second_build(project, roots) == []
+
+
 def test_relative_paths_need_a_base_too(project):
     for root in ("a", "b", "c"):
         project.write(f"{root}/k.c", "const char* f = __FILE__;")

@@ -218,3 +218,23 @@ def test_messages_follow_the_locale(project):
     project.write("a.c", "int f(void) { int unused; return 0; }")
     for locale, quoted in (("C", "'unused'"), ("C.UTF-8", "\u2018unused\u2019")):
         assert quoted in project.wrap("-c", "a.c", "-Wall", LC_ALL=locale).stderr
+
+
+def test_remembered_plan_that_has_gone_stale(project):
+    """Nothing tells the cache that this nvcc reads `mode`. It finds out before it runs a step."""
+    project.write("a.c", '#include "h.h"\nconst char* mark = "MARK_" M;')
+    script = f"#!/bin/sh\nexec {project.nvcc} -O1 -O2 -DM='\\\"'`cat mode`'\\\"' \"$@\"\n"
+    project.env["SASSWRAP_NVCC"] = project.write("my-nvcc", script, executable=True)
+    for mode in ("one", "two"):
+        project.write("mode", mode)
+        project.write("h.h", f"int {mode};")
+        assert project.wrap("-c", "a.c").stderr.count("redefinition") == 1
+        assert f"MARK_{mode}".encode() in (project / "a.o").read_bytes()
+
+
+def test_file_that_the_assembler_includes(project):
+    project.write("k.cu", 'asm(".section .rodata\\n.incbin \\"blob\\"\\n.text");')
+    for text in ("first-blob", "other-blob"):
+        project.write("blob", text)
+        assert project.outcome("-c", "k.cu") == "hidden_inputs"
+        assert text.encode() in (project / "k.o").read_bytes()

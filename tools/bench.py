@@ -13,8 +13,8 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-NVCC = str((ROOT / ".toolkits" / "cuda13").resolve() / "bin" / "nvcc")
-CCACHE, SCCACHE = (str(ROOT / ".toolkits" / "cuda12" / "bin" / name) for name in ("ccache", "sccache"))
+CCACHE, SCCACHE, NVCC = (str(ROOT / ".toolkits" / "cuda12" / "bin" / name) for name in ("ccache", "sccache", "nvcc"))
+NVCC = os.environ.get("BENCH_NVCC", NVCC)  # sccache 0.11 cannot run nvcc 13.5.
 COMPILES = {"sgemm.cu": 21, "thrust_sort.cu": 5}
 HITS = 101
 CONFIG = '[[pass]]\nname = "natural-yield"\nmode = "apply"\nmax_stall = {}\n'
@@ -22,6 +22,7 @@ RATIOS = {
     "hit / ccache's hit": ("sasswrap hit", "ccache hit"),
     "hit / sccache's hit": ("sasswrap hit", "sccache hit"),
     "miss / plain nvcc": ("sasswrap miss", "plain nvcc"),
+    "miss / plain nvcc, in CPU time": ("sasswrap miss, CPU time", "plain nvcc, CPU time"),
     "plain nvcc / rebuild after a config edit": ("plain nvcc", "sasswrap after a config edit"),
     "hit with 100,000 entries / with 100": ("sasswrap hit, 100,000 entries", "sasswrap hit"),
 }
@@ -43,10 +44,12 @@ class Bench:
         start = time.perf_counter()
         child = subprocess.Popen(command, cwd=self.folder, env=env, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
-        self.times[label].append(time.perf_counter() - start)
-        child.returncode = os.waitstatus_to_exitcode(status)
+        seconds, child.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         if child.returncode:
-            raise SystemExit(f"{' '.join(command)} failed")
+            raise subprocess.CalledProcessError(child.returncode, command)
+        self.times[label].append(seconds)
+        if label in ("plain nvcc", "sasswrap miss"):
+            self.times[f"{label}, CPU time"].append(usage.ru_utime + usage.ru_stime)
         if label == "sasswrap hit":
             self.peak_kilobytes = max(self.peak_kilobytes, usage.ru_maxrss)
 
@@ -82,15 +85,22 @@ class Bench:
         try:
             for label in ["", *["sccache hit"] * 5]:
                 self.run(label, [SCCACHE, *self.compile])
+        except subprocess.CalledProcessError:
+            print("sccache fails with this nvcc, and is left out.", file=sys.stderr)
         finally:
             self.run("", [SCCACHE, "--stop-server"])
 
     def column(self) -> dict[str, str]:
         medians = {label: statistics.median(times) for label, times in self.times.items() if label}
-        cells = {label: f"{t:.2f} s" if t >= 1 else f"{t * 1000:.0f} ms" for label, t in medians.items()}
+        cells = {
+            label: f"{t:.2f} s" if t >= 1 else f"{t * 1000:.0f} ms"
+            for label, t in medians.items()
+            if "CPU" not in label
+        }
         cells["memory of a hit"] = f"{self.peak_kilobytes * 1024 / 1e6:.0f} MB"
         for label, (above, below) in RATIOS.items():
-            cells[label] = f"{medians[above] / medians[below]:.2f}"
+            if below in medians:
+                cells[label] = f"{medians[above] / medians[below]:.2f}"
         return cells
 
 
@@ -103,7 +113,7 @@ def main() -> None:
             columns.append(bench.column())
     print(f"| | {' | '.join(COMPILES)} |\n|---{'|---' * len(COMPILES)}|")
     for label in columns[0]:
-        print(f"| {label} | {' | '.join(column[label] for column in columns)} |")
+        print(f"| {label} | {' | '.join(column.get(label, '') for column in columns)} |")
 
 
 if __name__ == "__main__":

@@ -11,11 +11,7 @@ from functools import partial
 
 from sasswrap.cache import key
 from sasswrap.cache.memo import Memo, Slot
-from sasswrap.plan.recipe import Question
-
-
-class Outdated(Exception):
-    """A remembered answer was wrong. The call must start again without it."""
+from sasswrap.plan.recipe import Outdated, Question
 
 
 class Answers:

@@ -16,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from sasswrap import files
-from sasswrap.cache import headers, key
+from sasswrap.cache import key
 from sasswrap.cache.disk import Disk
 from sasswrap.cache.manifest import DATE, IS_FILE, VARIABLE
 from sasswrap.cache.observer import Observer
@@ -26,6 +26,7 @@ from sasswrap.counters import Uncacheable
 from sasswrap.plan.recipe import Reads
 
 if TYPE_CHECKING:
+    from sasswrap.cache.headers import Scans
     from sasswrap.cache.remote.client import Remote
 
 SCRATCH = "scratch"
@@ -33,6 +34,9 @@ VOICE = "voice"
 CALL = "call"
 _MAX_CANDIDATES = 8
 T = TypeVar("T")
+
+Patches = list[tuple[bytes, bytes]]
+"""Runs of bytes as the cache has them, each with what is in its place now."""
 
 
 class Tier(Protocol):
@@ -75,7 +79,9 @@ class Memo:
         self.tally = Tally()
         self.everything = Observer(disk)
         """What the steps so far depended on."""
-        self.scans = headers.Scans()
+        self.patches: dict[str, Patches] = {}
+        """For each file, the edits that can be spliced into whatever copies it."""
+        self.scans: Scans = {}
         self._waiting: deque[Callable[[], object]] = deque()
 
     def refuse(self, reason: str) -> None:
@@ -163,6 +169,8 @@ class Slot:
 
     def keep(self, parts: list[bytes], reads: Reads, pinned: Iterable[str], seconds: float) -> None:
         """`pinned` are the labels of the names that are left in the result. Raises `Uncacheable`."""
+        from sasswrap.cache import headers
+
         memo, labels = self._memo, set(pinned)
         observer = Observer(memo.disk, self._search_path)
         for program in reads.programs:

@@ -54,7 +54,7 @@ class Spelling:
             re.escape(value) + (rb"(?![\w.+-])" if value in whole else b"")
             for value in sorted(self._labels, key=len, reverse=True)
         ]
-        self._pattern = re.compile(b"|".join(choices))
+        self._pattern = re.compile(b"|".join(choices) or rb"(?!)")
 
     def with_names(self, names: dict[str, str]) -> Spelling:
         return Spelling(self.folders, self.names | names)

@@ -14,7 +14,7 @@ from operator import itemgetter
 
 from sasswrap import files
 from sasswrap.cache import key, results
-from sasswrap.cache.memo import VOICE, Memo, Slot
+from sasswrap.cache.memo import VOICE, Memo, Patches, Slot
 from sasswrap.cache.observer import Observer
 from sasswrap.cache.spelling import has_labels
 from sasswrap.containers import splice
@@ -23,9 +23,6 @@ from sasswrap.errors import Error
 from sasswrap.plan.model import Plan, Step
 from sasswrap.plan.recipe import Recipe
 from sasswrap.plan.runner import Transcript
-
-Patches = list[tuple[bytes, bytes]]
-"""Runs of bytes as the cache has them, each with what is in its place now."""
 
 _Outputs = dict[str, tuple[int, bytes]]
 """The form and the stored bytes of each."""
@@ -38,12 +35,11 @@ class StepCache:
         memo: Memo,
         plan: Plan,
         env: dict[str, str],
-        patches: dict[str, Patches],
         mask: Callable[[bytes], bytes],
         before_running: Callable[[], None],
     ) -> None:
         """`env` has the variables that matter. `mask` blanks out what a link ignores in its inputs."""
-        self.memo, self.env, self.patches, self.mask = memo, env, patches, mask
+        self.memo, self.env, self.mask = memo, env, mask
         self.search_path = plan.env.get("PATH", os.defpath)
         self.loose: dict[str, tuple[str, dict[str, str]]] = {}
         """For each output that had names taken out: the digest of the rest, and those names by their labels."""
@@ -73,7 +69,9 @@ class StepCache:
         attempt = self._running.pop(step, None)
         self.memo.count(step.name, seconds, reused=False)
         try:
-            if attempt:
+            if attempt and attempt.recipe.has_strays():
+                self.memo.refuse("side_outputs")
+            elif attempt:
                 attempt.keep(said, seconds)
         except OSError:
             self.memo.refuse("side_outputs")
@@ -86,7 +84,9 @@ class _Attempt:
         self._watched = {f"file{n}": os.path.basename(path) for n, path in enumerate(recipe.anonymous)}
         self._seen = Observer(self._memo.disk)
         contents = {path: self._contents(path) for path in recipe.inputs}
-        patched = {path: cache.patches[path] for path in recipe.inputs if recipe.embeds and path in cache.patches}
+        patched = {
+            path: self._memo.patches[path] for path in recipe.inputs if recipe.embeds and path in self._memo.patches
+        }
         undone = {path: _undo(files.read(path), patches) for path, patches in patched.items()}
         self._patches = [patch for patches in patched.values() for patch in patches]
         self._as_it_is, self._unpatched = self._slot(contents), None
@@ -148,7 +148,7 @@ class _Attempt:
             if form == _LOOSE:
                 self._cache.loose[path] = files.digest(data), self._spelling.taken_from(data)
             if patches:
-                self._cache.patches[path] = patches
+                self._memo.patches[path] = patches
 
     def keep(self, said: Transcript, seconds: float) -> None:
         """The outputs are read now, before a later step adds to them. Raises OSError."""

@@ -72,7 +72,9 @@ def trim_unless_busy(store: Store) -> None:
         with suppress(OSError):
             os.fchmod(lock.fileno(), store.mode(0o666) or os.fstat(lock.fileno()).st_mode)
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        trim(store, int(store.settings.max_size * _TRIM_TO))
+        limit = store.settings.max_size
+        while trim(store, int(limit * _TRIM_TO)) and stats.read(store).get(stats.BYTES, 0) > limit:
+            pass  # The others added that much in the meantime.
 
 
 class Verdict(NamedTuple):

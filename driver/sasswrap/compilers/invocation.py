@@ -72,7 +72,7 @@ class Invocation:
         return None
 
     def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
-        """Raises `Unfamiliar`. Temporary files go in `scratch`, and depfiles also list `more_dependencies`."""
+        """Raises `Unfamiliar`. Temporary files go in `scratch`. `more_dependencies`, for depfiles, may still grow."""
         raise NotImplementedError
 
     def link_inputs(self) -> list[str]:

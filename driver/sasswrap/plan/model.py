@@ -96,6 +96,13 @@ class Plan:
     """False if the compiler by itself would not do the same."""
     _inserted: dict[Step, list[Step]] = field(default_factory=dict, init=False, repr=False)
 
+    def can_start_unfinished(self) -> bool:
+        """Whether the first step is a program that stays as it is when patch steps are put in."""
+        first = self.steps[0]
+        return bool(first.recipe) and all(
+            place.step is not first for places in (self.sites, self.units) for place in places
+        )
+
     def insert_after(self, earlier: Step, work: Callable[[], None]) -> None:
         """Run `work` after `earlier`, and after what was put in there before, but ahead of all that needs it."""
         step = Step(work, after=[earlier, *self._inserted.setdefault(earlier, [])])

@@ -49,6 +49,8 @@ class Recipe:
     outputs: list[str]
     reads: Callable[[bytes], Reads]
     """Called after a run, with its messages. It may raise `Uncacheable`."""
+    has_strays: Callable[[], bool] = lambda: False
+    """Called as it ends: whether it wrote more than its outputs. A later step might read that."""
     work: list[str] | None = None
     """To run in place of the step's own command, if `reads` needs that."""
     names: list[str] = field(default_factory=list)
@@ -70,6 +72,10 @@ Question = Callable[[], tuple[str | None, Reads]]
 
 Ask = Callable[[list[str], Question], str | None]
 """Answers a question, perhaps from memory. The words are all else that the answer depends on."""
+
+
+class Outdated(Exception):
+    """A remembered answer was wrong. The call must start again without it."""
 
 
 def ask_afresh(words: list[str], question: Question) -> str | None:

@@ -6,14 +6,18 @@ import os
 import selectors
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from sasswrap import files, process
 from sasswrap.plan.model import Plan, Step
+from sasswrap.plan.recipe import Outdated
 
 Transcript = list[tuple[int, bytes]]
 """What went to stdout (1) and stderr (2), in order."""
+
+_BRIEF_SECONDS = 0.008  # A program that ends this soon would be kept waiting by work done in the meantime.
 
 
 class Memory(Protocol):
@@ -29,10 +33,18 @@ class Memory(Protocol):
         """Do a little of the work that can wait. False if there is none."""
 
 
-def run(plan: Plan, transcript: Transcript | None = None, memory: Memory | None = None) -> int:
-    """The exit status. After a failure no more steps start, and those running finish."""
+def run(
+    plan: Plan,
+    transcript: Transcript | None = None,
+    memory: Memory | None = None,
+    complete: Callable[[], object] = lambda: None,
+) -> int:
+    """The exit status. After a failure no more steps start, and those running finish.
+
+    `complete` may add steps. To save time it is called while the first one runs, if the plan allows that.
+    """
     try:
-        return _Runner(plan, transcript, memory).run()
+        return _Runner(plan, transcript, memory).run(complete)
     except Exception:
         process.stop_children()
         raise
@@ -55,29 +67,51 @@ class _Runner:
         self._plan, self._transcript, self._memory = plan, transcript, memory
         self._selector = selectors.DefaultSelector()
         self._running = 0
+        self._started: set[Step] = set()
         self._done: set[Step] = set()
         self._status = 0
+        self._has_run_a_program = False
+        self._unsaid: Transcript = []
 
-    def run(self) -> int:
+    def run(self, complete: Callable[[], object]) -> int:
         self._say(2, self._plan.preface)
-        waiting = list(self._plan.steps)
+        if self._memory and self._plan.can_start_unfinished():
+            self._start(self._plan.steps[0])
+        complete()
+        try:
+            self._run_the_rest()
+        except Outdated:
+            self._unsaid.clear()
+            raise
+        finally:
+            self._speak()
+        if not self._status:
+            return 0
+        status, last_words = self._plan.on_failure(self._status)
+        files.emit(2, last_words)
+        return status
+
+    def _run_the_rest(self) -> None:
+        waiting = [step for step in self._plan.steps if step not in self._started]
         while self._running or (waiting and not self._status):
+            # Until a program has run, the plan may yet be dropped, and the next would say it all again.
+            if self._has_run_a_program:
+                self._speak()
             ready = next((step for step in waiting if self._done.issuperset(step.after)), None)
             if ready and not self._status and self._running < self._plan.jobs:
                 waiting.remove(ready)
                 self._start(ready)
             else:
                 self._listen()
-        if not self._status:
-            return 0
-        status, last_words = self._plan.on_failure(self._status)
-        self._say(2, last_words)
-        return status
 
     def _say(self, stream: int, data: bytes) -> None:
-        files.emit(stream, data)
+        self._unsaid.append((stream, data))
         if data and self._transcript is not None:
             self._transcript.append((stream, data))
+
+    def _speak(self) -> None:
+        while self._unsaid:
+            files.emit(*self._unsaid.pop(0))
 
     def _finish(self, step: Step, status: int, said: Transcript | None = None) -> None:
         for stream, data in said or ():
@@ -86,6 +120,7 @@ class _Runner:
         self._status = self._status or status
 
     def _start(self, step: Step) -> None:
+        self._started.add(step)
         self._say(2, step.announcement)
         if callable(step.work):
             step.work()
@@ -94,9 +129,11 @@ class _Runner:
         if self._memory and (said := self._memory.recall(step)) is not None:
             self._finish(step, 0, said)
             return
+        self._has_run_a_program = True
         env = self._plan.env if step.env is None else step.env
         # Descriptors stay open, because make's job server reaches the tools through them.
         if step.interactive or (self._plan.jobs == 1 and not (self._memory and step.recipe)):
+            self._speak()
             self._finish(step, subprocess.Popen(step.work, env=env, close_fds=False).wait())
             return
         out, err = _channel(1), _channel(2)
@@ -112,7 +149,7 @@ class _Runner:
 
     def _listen(self) -> None:
         """Collect output. A step's is passed on when it ends, so that parallel steps do not interleave."""
-        ready = self._selector.select(0)
+        ready = self._selector.select(_BRIEF_SECONDS)
         if not ready and not (self._memory and self._memory.use_spare_time()):
             ready = self._selector.select()
         for key, _ in ready:

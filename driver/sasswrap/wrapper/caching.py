@@ -33,7 +33,7 @@ class Caching:
             remote.prolong_pauses()
         words = [*call.words(), *(document.path for document in call.configs.values() if document)]
         names = spelling.Spelling(spelling.movable_folders(settings.base_dir, words), {})
-        identity = key.of(os.getcwd(), call.words())
+        identity = key.of([names.loosen_word(word) for word in (os.getcwd(), *call.words())])
         self.memo = Memo(call.store, remote, Disk(call.store, call.started_ns, scratch), names, identity)
         self._earlier = account.earlier(call)
         for parts in filter(None, self._earlier.values()):  # Its files need not be read again while they are unchanged.
@@ -41,12 +41,14 @@ class Caching:
         # A link is sure to run a program, and a native target can change with no trace on disk.
         self.answers = Answers(self.memo, call.invocation.variables, trusts_answers and not call.why_uncacheable())
 
-    def steps(self, plan: Plan, patcher: Patcher | None) -> steps.StepCache:
+    def steps(self, plan: Plan) -> steps.StepCache:
         invocation = self._call.invocation
         env = steps.variables_for(plan, invocation.variables, invocation.own_variables)
-        patches = patcher.patches if patcher else {}
-        self.memo.later(lambda: recorder.observe(self._call, Observer(self.memo.disk), patcher))  # To have it read.
-        return steps.StepCache(self.memo, plan, env, patches, _without_note_digests, self.answers.confirm)
+        return steps.StepCache(self.memo, plan, env, _without_note_digests, self.answers.confirm)
+
+    def read_ahead(self, patcher: Patcher) -> None:
+        """Hash the files that `conclude` will want while a compiler runs."""
+        self.memo.later(lambda: recorder.observe(self._call, Observer(self.memo.disk), patcher))
 
     def conclude(self, patcher: Patcher | None, transcript: Transcript, lines: bytes, record: bytes) -> str:
         """After a plan that succeeded. Returns the outcome."""

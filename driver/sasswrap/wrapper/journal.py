@@ -52,7 +52,7 @@ def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[st
         return
     try:
         if record and call.config:
-            call.store.write(os.path.join(call.store.settings.dir, REPORTS, name), record)
+            call.store.refresh(os.path.join(call.store.settings.dir, REPORTS, name), record)
     except OSError:
         pass
     size = stats.add(call.store, {outcome: 1, stats.BYTES: call.store.growth, **sums}).get(stats.BYTES, 0)

@@ -7,13 +7,12 @@ import os
 from typing import TYPE_CHECKING
 
 from sasswrap import counters, files, process
-from sasswrap.cache.answers import Outdated
 from sasswrap.compilers import locate
 from sasswrap.engine.findings import SCHEMA
 from sasswrap.errors import Error
 from sasswrap.plan import runner
 from sasswrap.plan.model import Plan, Unfamiliar
-from sasswrap.plan.recipe import ask_afresh
+from sasswrap.plan.recipe import Outdated, ask_afresh
 from sasswrap.wrapper import account, journal, scratch
 from sasswrap.wrapper.caching import Caching
 from sasswrap.wrapper.call import Call
@@ -45,10 +44,19 @@ class _Miss:
         self._caching = caching = Caching(call, folder, trusts_answers) if has_steps_to_keep else None
         self._ask = caching.answers.ask if caching else ask_afresh
         self._patcher: Patcher | None = None
-        if not call.disabled and (call.config or call.invocation.links):
-            from sasswrap.wrapper import patcher
+        self._config_files: list[str] = []
 
-            self._patcher = patcher.Patcher(call, caching.memo if caching else None, self._ask)
+    def _configure(self, plan: Plan | None) -> bool:
+        """Load the configs, and put their passes into the plan. False if that leaves it as it was."""
+        if self._call.disabled or not (self._call.config or self._call.invocation.links):
+            return False
+        from sasswrap.wrapper.patcher import Patcher
+
+        self._patcher = Patcher(self._call, self._caching.memo if self._caching else None, self._ask)
+        self._config_files += self._patcher.files
+        if self._caching:
+            self._caching.read_ahead(self._patcher)
+        return bool(plan and self._patcher.add_steps(plan))
 
     def run(self) -> int | None:
         """The exit status, or None if there is nothing to do that the real tool would not."""
@@ -77,20 +85,21 @@ class _Miss:
                 files.remove(path if not os.path.islink(path) or path.startswith("/dev/") else os.path.realpath(path))
 
     def _run(self) -> int | None:
-        call, patcher, caching = self._call, self._patcher, self._caching
+        call, caching = self._call, self._caching
         try:
-            plan = call.invocation.plan(call.tool, self._scratch, patcher.files if patcher else [], self._ask)
+            plan = call.invocation.plan(call.tool, self._scratch, self._config_files, self._ask)
         except Unfamiliar:
             self._confirm_answers()
+            self._configure(None)
             return self._run_unplanned()
-        patches = bool(patcher and patcher.add_steps(plan))
         if caching is None or plan.uncacheable:
             self._confirm_answers()
-            return self._run_uncached(plan, call.why_uncacheable() or plan.uncacheable or "disabled", patches)
+            reason = call.why_uncacheable() or plan.uncacheable or "disabled"
+            return self._run_uncached(plan, reason, self._configure(plan))
         transcript: runner.Transcript = []
-        if status := runner.run(plan, transcript, caching.steps(plan, patcher)):
+        if status := runner.run(plan, transcript, caching.steps(plan), lambda: self._configure(plan)):
             return self._publish("failed", status)
-        outcome = caching.conclude(patcher, transcript, *self._report())
+        outcome = caching.conclude(self._patcher, transcript, *self._report())
         return self._publish(outcome, has_history=True)
 
     def _run_uncached(self, plan: Plan, reason: str, patches: bool) -> int | None:

@@ -11,7 +11,6 @@ from itertools import product
 from sasswrap import environment, files
 from sasswrap.cache.manifest import GLOB
 from sasswrap.cache.memo import Memo
-from sasswrap.cache.steps import Patches
 from sasswrap.config.document import Document, absolute
 from sasswrap.config.selectors import Origin, Subject
 from sasswrap.containers import elf
@@ -35,8 +34,6 @@ class Patcher:
         self._call, self._memo, self._ask = call, memo, ask
         self.loaded: dict[str, Pipeline] = {}
         """By the config's path. A link adds those that its inputs name."""
-        self.patches: dict[str, Patches] = {}
-        """For each file, the edits that can be spliced into whatever copies it."""
         self._relocatable: dict[str, list[Image]] = {}
         self._has_machine_code: set[str] = set()
         self.findings: list[Finding] = []
@@ -107,7 +104,7 @@ class Patcher:
             data = self.patch_compiled(image, place, site.source)
         files.write(site.path, data)
         if self._memo and data != image.data and KINDS[site.kind].same_but_for_code(image.data, data):
-            self.patches[site.path] = [(image.data, data)]
+            self._memo.patches[site.path] = [(image.data, data)]
 
     def _process(self, image: Image, place: Place, loaded: Pipeline, origins: run.Origins) -> Image:
         process = partial(pass_memo.process, self._memo) if self._memo else run.process
@@ -171,7 +168,9 @@ class Patcher:
         if certain or matching(KINDS[unit.kind].linkable_for(targets, bool(images))):
             note = self._note(unit, symbols, certain)
             holder = unit.attach(note.encode())
-            self.patches[holder] = [*self.patches.get(holder, []), (notes.ANY_DIGEST, note.digest.encode())]
+            if self._memo:
+                earlier = self._memo.patches.get(holder, [])
+                self._memo.patches[holder] = [*earlier, (notes.ANY_DIGEST, note.digest.encode())]
             self._record(certain, unit, targets, Outcome.DEFERRED, "it runs at the device link")
 
     def _note(self, unit: Unit, symbols: set[str], certain: list[Stage]) -> notes.Note:

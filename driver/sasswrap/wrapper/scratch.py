@@ -11,11 +11,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from sasswrap import files, process
 
 _TRIES = 8
+_CLEAR_OF_MAKES_DESCRIPTORS = 100
 
 
 @contextmanager
@@ -46,22 +47,17 @@ def _claim(path: str) -> int | None:
     """A descriptor that holds the lock on an empty, private folder at `path`."""
     with suppress(OSError):
         os.mkdir(path, 0o700)
-    try:
-        lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    except OSError:
-        return None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        status = os.fstat(lock)
+    with suppress(OSError), ExitStack() as stack:
+        stack.callback(os.close, opened := os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW))
+        try:
+            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if not isinstance(error, BlockingIOError):  # A file system without locks.
+                os.rmdir(path)
+            raise
+        status = os.fstat(opened)
         if os.path.samestat(status, os.lstat(path)) and status.st_uid == os.geteuid() and not status.st_mode & 0o077:
             for item in list(os.scandir(path)):
                 (shutil.rmtree if item.is_dir(follow_symlinks=False) else os.unlink)(item.path)
-            os.set_inheritable(lock, True)
-            return lock
-    except BlockingIOError:
-        pass
-    except OSError:  # A file system without locks.
-        with suppress(OSError):
-            os.rmdir(path)
-    os.close(lock)
+            return fcntl.fcntl(opened, fcntl.F_DUPFD, _CLEAR_OF_MAKES_DESCRIPTORS)
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from queue import Empty, SimpleQueue
@@ -117,6 +118,7 @@ class Remote:
                 self._settings.remote_timeout,
             )
             kind = REMOTES[url.partition("://")[0]]
+            warnings.simplefilter("ignore")  # A library's advice must not show among the compiler's messages.
             try:
                 server: type[Server] = importlib.import_module(f"sasswrap.cache.remote.{kind}").Server
             except ImportError:

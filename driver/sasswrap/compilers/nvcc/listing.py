@@ -83,8 +83,6 @@ class Line:
 
 @dataclass
 class Listing:
-    prefix: str
-    """How the names of its temporary files begin."""
     warnings: str = ""
     assignments: list[tuple[str, str]] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -100,12 +98,12 @@ def dry_run(tool: str, args: list[str], scratch: str | None = None) -> str | Non
     return None if done.returncode else os.fsdecode(done.stderr)
 
 
-def parse(text: str, scratch: str, prefix: str) -> Listing:
+def parse(text: str, scratch: str) -> Listing:
     # Under --threads, nvcc sends each step's output to files. The runner has its own way.
     redirection = re.compile(rf" > {re.escape(scratch)}/\w+-\w+_stdout 2>{re.escape(scratch)}/\w+-\w+_stderr$")
     # nvcc moves a long command into an option file, which is gone when the dry run ends.
     option_file = re.compile(rf'(?:@|-optf |--options-file )"?{re.escape(scratch)}/')
-    listing = Listing(prefix)
+    listing = Listing()
     for raw in text.split("\n")[:-1]:
         if not raw.startswith(PREFIX):
             if listing.lines and not raw.startswith("nvcc "):

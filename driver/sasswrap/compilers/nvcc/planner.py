@@ -33,7 +33,7 @@ def make(invocation: NvccInvocation, tool: str, scratch: str, more_dependencies:
     if intermediates.PATH_AS_ID in text:  # Then they make up a unit's id, which no other unit may share.
         identity = list(map(os.path.abspath, invocation.inputs + invocation.outputs))
     prefix = f"tmpxft_{files.digest(ascii(identity).encode())[:8]}_"
-    listed = listing.parse(text.replace(_PREFIX, prefix), scratch, prefix)
+    listed = listing.parse(text.replace(_PREFIX, prefix), scratch)
     for line in listed.lines:
         translation.restore(line)
     plan = _Planner(invocation, tool, scratch, listed, more_dependencies).plan()

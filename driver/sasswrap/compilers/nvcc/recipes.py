@@ -23,7 +23,7 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"((?:[^"\\]|\\.)*)\"""")
 _SIDE_OUTPUT = re.compile(r"--?(keep|time|fdevice-time-trace|dump|xref|list|dot-file|map)\b(?!-device-functions)")
 _CICC_HIDES_PATHS = ("-g", "-generate-line-info", "-olto", "-lto", "--emit-optix-ir", "--tile_bc_file_name")
 _ONLY_NAMED = {"--orig_src_file_name", "--orig_src_path_name", "--ident"}
-_TEMPORARY = "tmpxft_"
+_SERIAL = re.compile(r"tmpxft_\w+-\d+_")
 
 
 def expands(line: Line) -> bool:
@@ -37,8 +37,9 @@ def of_the_driver(tool: str, text: str) -> Reads:
     """What the dry run `text` depends on. The profile builds on variables, of which the search paths are known."""
     assigned = dict(re.findall(r"^#\$ (\w+)=(.*)", text, re.MULTILINE))
     home = assigned.get("_HERE_")
+    host_compilers = re.findall(r"^#\$ (\S+) .* -x c", text.replace('"', ""), re.MULTILINE)
     return Reads(
-        programs=[tool],
+        programs=[tool, *host_compilers[:1]],
         files=[os.path.join(home, "nvcc"), os.path.join(home, "nvcc.profile")] if home else [],
         variables=[name for name in assigned if name not in ("PATH", "LD_LIBRARY_PATH")],
         opaque=intermediates.PATH_AS_ID in text,
@@ -61,6 +62,7 @@ class Recipes:
             list(filter(os.path.isfile, dict.fromkeys(inputs))),
             [diverted.get(path, path) for path in outputs],
             reads=lambda _: Reads(),
+            has_strays=partial(self._has_strays, list(map(os.path.basename, outputs))),
             mere_spelling=partial(intermediates.mere_spelling, self._scratch),
             embeds=line.role in (Role.PACK, Role.HOST_COMPILE),
         )
@@ -87,7 +89,6 @@ class Recipes:
         recipe.embeds &= bool(self._feeders(line)) or not host.makes_debug_info(words)
 
         def reads(messages: bytes) -> Reads:
-            self._check_for_strays()
             if (common := _without_unit(words)) not in self._setups:
                 self._setups[common] = host.ask(list(common), self._scratch, self._env)
             if not os.path.isfile(listed):
@@ -132,7 +133,6 @@ class Recipes:
             recipe.inputs = list(dict.fromkeys(recipe.inputs + units.with_thin_members(units.link_inputs(linker))))
 
         def reads(_: bytes) -> Reads:
-            self._check_for_strays()
             found = Reads(programs=recipe.words[:1], probed=looked_for)
             if line.role in (Role.FRONT_END, Role.CICC):
                 self._add_front_end_reads(line, words, found)
@@ -158,16 +158,16 @@ class Recipes:
         if "-show-src" in words:
             found.files += [name for path in line.values("-o") for name in ptx_reads.sources_named_in(path)]
 
-    def _check_for_strays(self) -> None:
-        """A later step might read a file that is not known to be an output, and would not get it from the cache."""
+    def _has_strays(self, names: list[str]) -> bool:
+        """Other steps may be running, so only files with the serial number of one of this step's count."""
+        starts = tuple(match[0] for match in map(_SERIAL.match, names) if match)
         known = {*self._writers, *(line.text for line in self._listing.lines if line.role is Role.REMOVE)}
-        for name in filter(_is_temporary, os.listdir(self._scratch)):
-            if name.startswith(self._listing.prefix) and os.path.join(self._scratch, name) not in known:
-                raise Uncacheable("side_outputs")
+        present = (name for name in os.listdir(self._scratch) if name.startswith(starts))
+        return any(os.path.join(self._scratch, name) not in known for name in present)
 
 
 def _is_temporary(name: str) -> bool:
-    return name.startswith(_TEMPORARY) and not name.endswith('"')
+    return bool(_SERIAL.match(name)) and not name.endswith('"')
 
 
 def _definitions(words: list[str]) -> list[str]:
