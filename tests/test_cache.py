@@ -38,9 +38,10 @@ print(*set(sys.modules) - before)
     assert not {"re", "json", "typing", "subprocess", "dataclasses", "enum", "tomli"} & set(second.stdout.split())
 
 
-def test_uncached_build_gives_the_same_bytes(project):
+@pytest.mark.parametrize("config", [APPLY, ""])
+def test_uncached_build_gives_the_same_bytes(project, config):
     project.write("k.cu", kernel("hot"))
-    project.configure(APPLY)
+    project.configure(config)
     project.wrap("-c", "k.cu", SASSWRAP_NO_CACHE=1)
     assert not project.cache.exists()
     uncached = (project / "k.o").read_bytes()

@@ -103,7 +103,10 @@ class _Miss:
         return self._publish(outcome, has_history=True)
 
     def _run_uncached(self, plan: Plan, reason: str, patches: bool) -> int | None:
-        if plan.verbatim and not patches and not (self._call.config and self._call.invocation.depfiles):
+        call = self._call
+        # The real tool would put its process id in the object, and a build without the cache should equal one with it.
+        must_repeat = reason == "disabled" and not call.disabled
+        if plan.verbatim and not (patches or must_repeat or (call.config and call.invocation.depfiles)):
             self._publish(reason)
             return None
         status = runner.run(plan)
