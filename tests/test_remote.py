@@ -153,6 +153,12 @@ def test_bad_server_is_waited_for_once(team, how):
         assert server.requests != first
 
 
+def test_slow_server_that_stays_in_time_is_waited_for_once(team):
+    with servers.web_server(lambda handler: handler.server.closing.wait(1.2) or handler.answer(404)) as server:
+        assert [mark(team, f"-DN={n}", SASSWRAP_CACHE_REMOTE=server.url) for n in range(3)] == [("miss", "good")] * 3
+        assert len({path for method, path in server.requests if method == "GET"}) == 2
+
+
 def test_hanging_upload_is_waited_for_once(team):
     with servers.web_server(lambda h: h.answer(404) if h.command == "GET" else hang(h)) as server:
         team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 2')

@@ -133,6 +133,14 @@ def test_object_cannot_make_the_link_run_a_strangers_config(project):
     assert "SASSWRAP_TRUST" in project.fails("sasswrap-nvcc", ARCH, "-dlink", "a.o", "b.o", cwd=out)
 
 
+def test_object_cannot_make_the_link_run_just_any_file(project):
+    project.env["SASSWRAP_CONFIG"] = config = project.write("planted.o", APPLY)
+    out = compile_both(project, ARCH)
+    link = ["sasswrap-nvcc", ARCH, "-dlink", "a.o", "b.o"]
+    assert "no .toml file" in project.fails(*link, cwd=out, SASSWRAP_CONFIG=None)
+    project.run(*link, f"--sasswrap-config={config}", cwd=out, SASSWRAP_CONFIG=None)
+
+
 def test_launcher_refuses_unless_the_link_is_said_to_be_wrapped(project):
     project.write("k.cu", kernel("hot"))
     command = ("sasswrap", project.nvcc, ARCH, "-dc", "k.cu")

@@ -98,6 +98,17 @@ def test_each_edit_reruns_only_what_it_reaches(each_toolkit, spy):
     assert build("another", 2, 75, 80, 90) == (["cicc", "cpp", "fatbinary", "host", "nvcc", "ptxas"], ["sm_75"])
 
 
+@pytest.mark.parametrize("flags", ["-c -lineinfo", "-dc", "-c -G", "-dc lto"])
+def test_one_more_target_reuses_the_others(each_toolkit, flags):
+    project = each_toolkit
+    project.write("k.cu", kernel("hot"))
+    for architectures in ([90], [80, 90]):
+        targets = [word.replace("=sm_", "=lto_") if "lto" in flags else word for word in gencode(*architectures)]
+        project.wrap(*(args := [*flags.removesuffix(" lto").split(), "k.cu", *targets]))
+    assert project.json("cache", "explain", "k.cu")["ran"].count("cicc") == 1
+    project.check_against_uncached(*args, outputs=["k.o"])
+
+
 def test_one_of_several_sources_and_a_link(project, spy):
     project.watch(spy).configure(APPLY)
     project.write("k.cu", kernel("hot"))
@@ -212,6 +223,12 @@ def test_ptxas_hits_under_other_file_names(project, spy, built):
         cached = (project / f"{name}.cubin").read_bytes()
         project.run("sasswrap-ptxas", *args, SASSWRAP_NO_CACHE=1)
         assert (project / f"{name}.cubin").read_bytes() == cached
+
+
+def test_no_config_is_ever_restored(project, spy, built):
+    project.watch(spy).run("sasswrap-ptxas", ONE, built / "k.ptx", "-o", "a.cubin")
+    for name, wanted in (("b.cubin", []), ("c.toml", ["ptxas"])):
+        assert project.started(ONE, built / "k.ptx", "-o", name, program="sasswrap-ptxas") == wanted
 
 
 def test_messages_follow_the_locale(project):

@@ -122,6 +122,7 @@ class Slot:
     ) -> None:
         self._memo, self._spelling, self._search_path = memo, spelling, search_path
         self._values = memo.pins | spelling.values | (watched or {})
+        self._paths = [*spelling.folders, *(watched or {})]
         self._key = key.of(facts, list(map(spelling.loosen_word, key.working_folders())), spelling.style())
 
     def _pinned_key(self, labels: bytes) -> str:
@@ -186,7 +187,7 @@ class Slot:
         if observer.changed:
             raise Uncacheable("input_changed")
         labels.update(*map(self._spelling.labels_in, exposed))
-        labels |= self._values.keys() - memo.pins.keys() if reads.opaque else set()
+        labels.update(self._paths if reads.opaque else ())
         labels |= {CALL} if reads.unique else set()
         # Where temporary files lie can reach debug info, as with the real tool. It means nothing there.
         pins = " ".join(sorted(labels - {SCRATCH})).encode()

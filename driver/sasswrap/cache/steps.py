@@ -134,6 +134,8 @@ class _Attempt:
         stored = dict(zip(self.recipe.outputs, zip(forms, rest, strict=False), strict=True))
         outputs = {}
         for path, (form, data) in stored.items():
+            if path.endswith(".toml"):  # A forged object could then name it to the link as its config.
+                return None
             if form == _UNWRITTEN and self._is_temporary(path):
                 continue
             tight = self._spelling.tighten(data) if form == _LOOSE else data

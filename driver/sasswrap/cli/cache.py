@@ -139,7 +139,7 @@ def _clear(store: Store, options: argparse.Namespace) -> None:
     if store.settings.remote:
         remote = Remote(store)
         remote.send(lambda connection: connection.delete(keys))
-        remote.finish()
+        remote.finish(was_useful=True)
         if remote.trouble and not store.settings.remote_read_only:
             raise Error(f"{store.settings.remote_shown} {remote.trouble}. It may still have the results; try again.")
     return _removed(store, sizes, options.json)

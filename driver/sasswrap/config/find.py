@@ -55,12 +55,16 @@ def require(document: Document | None, subject: str) -> None:
         )
 
 
+def is_trusted(document: Document) -> bool:
+    here = os.path.join(os.path.realpath(document.folder), "")
+    folders = filter(None, os.environ.get("SASSWRAP_TRUST", "").split(os.pathsep))
+    return any(here.startswith(os.path.join(os.path.realpath(folder), "")) for folder in folders)
+
+
 def check_trust(document: Document, source: str | None) -> None:
     """A config can run code. Refuse one that someone else could have planted."""
-    here = os.path.join(os.path.realpath(document.folder), "")
-    for trusted in os.environ.get("SASSWRAP_TRUST", "").split(os.pathsep):
-        if trusted and here.startswith(os.path.join(os.path.realpath(trusted), "")):
-            return
+    if is_trusted(document):
+        return
     owners = {os.geteuid()}
     if source and os.path.exists(source):
         owners.add(os.stat(source).st_uid)

@@ -36,7 +36,7 @@ class Reads:
     exposed: list[str] = field(default_factory=list)
     """Words whose spelling may have reached an output in a form that no search would find."""
     opaque: bool = False
-    """So may every path and name, the working directory too."""
+    """So may every path but those of temporary files, and the working directory."""
     unique: bool = False
     """An output holds a random id, which no other call may share."""
 

@@ -38,8 +38,7 @@ class Caching:
         self._earlier = account.earlier(call)
         for parts in filter(None, self._earlier.values()):  # Its files need not be read again while they are unchanged.
             self.memo.disk.digests.update(manifest.digests(account.manifest_in(parts)).items())
-        # A link is sure to run a program, and a native target can change with no trace on disk.
-        self.answers = Answers(self.memo, call.invocation.variables, trusts_answers and not call.why_uncacheable())
+        self.answers = Answers(self.memo, call.invocation.variables, trusts_answers)
 
     def steps(self, plan: Plan) -> steps.StepCache:
         invocation = self._call.invocation
@@ -54,32 +53,38 @@ class Caching:
         """After a plan that succeeded. Returns the outcome."""
         call, memo, tally = self._call, self.memo, self.memo.tally
         memo.catch_up()
+        if call.store.settings.read_only:
+            return self._outcome()
         current, name = account.Account(call, patcher), None
-        reasons = current.reasons(self._earlier) if tally.ran and not call.store.settings.read_only else []
+        details = {
+            "reasons": current.reasons(self._earlier) if tally.ran else [],
+            "ran": tally.ran,
+            "reused": tally.reused,
+        }
         try:
-            if not call.store.settings.read_only:
-                observations = recorder.observe(call, memo.everything, patcher)
-                name = current.name(observations)
-                try:
-                    self._keep_whole(
-                        observations, Result([], transcript, lines, record, int(tally.seconds * 1e3), name)
-                    )
-                finally:
-                    current.save(observations, tally.results)
+            observations = recorder.observe(call, memo.everything, patcher)
         except Uncacheable as refusal:
             memo.refuse(refusal.reason)
-        refusal_counts = tally.ran or tally.refusal not in ("input_changed", "store_failed")
-        outcome = call.why_uncacheable() or (refusal_counts and tally.refusal) or counters.MISS
-        outcome = counters.HIT if outcome == counters.MISS and not tally.ran else outcome
-        details = {"reasons": reasons, "ran": tally.ran, "reused": tally.reused}
-        journal.note_history(call, outcome, json.dumps(details).encode(), name)
+        else:
+            name = current.name(observations)
+            self._keep_whole(observations, Result([], transcript, lines, record, int(tally.seconds * 1e3), name))
+            current.save(observations, tally.results)
+        journal.note_history(call, outcome := self._outcome(), json.dumps(details).encode(), name)
         return outcome
 
+    def _outcome(self) -> str:
+        tally = self.memo.tally
+        return self._call.why_uncacheable() or ((tally.refusal or counters.MISS) if tally.ran else counters.HIT)
+
     def _keep_whole(self, observations: list[bytes], result: Result) -> None:
-        if self.memo.everything.changed:
-            raise Uncacheable("input_changed")
-        if not (self.memo.tally.refusal or self._call.why_uncacheable()):
-            self.memo.tally.results.append(recorder.save(self._call, observations, result))
+        memo = self.memo
+        if memo.everything.changed:
+            memo.refuse("input_changed")
+        try:
+            if not (memo.tally.refusal or self._call.why_uncacheable()):
+                memo.tally.results.append(recorder.save(self._call, observations, result))
+        except Uncacheable as refusal:
+            memo.refuse(refusal.reason)
 
     def close(self) -> tuple[dict[str, int], bytes]:
         """Finish what was put off. Returns the sums for the counters, and lines for the log."""
@@ -91,7 +96,7 @@ class Caching:
             counters.STEPS_RUN: len(tally.ran),
         }
         if remote:
-            remote.finish()
+            remote.finish(was_useful=bool(tally.from_remote))
             sums[counters.REMOTE_HITS], sums[counters.REMOTE_WRITES] = tally.from_remote, remote.writes
             sums[counters.REMOTE_ERRORS] = remote.errors
             subject = f"the remote cache {self._call.store.settings.remote_shown}"

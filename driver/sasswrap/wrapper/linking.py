@@ -77,6 +77,11 @@ class NotedUnits:
             )
         document = Document(note.config)
         # An object can come from anywhere, so the config that it names is not trusted on its word.
+        if not note.config.endswith(".toml") and not find.is_trusted(document):  # It could be another object.
+            raise Error(
+                f"{holder} names {note.config} as its config, which is no .toml file, and a config can run code. "
+                f"If you trust it, give the link {find.ARGUMENT}={note.config}"
+            )
         if {os.lstat(note.config).st_uid, os.stat(note.config).st_uid} != {os.geteuid()}:
             find.check_trust(document, note.origin.source)
         return document

@@ -42,7 +42,8 @@ class _Miss:
         self._call, self._scratch, self._before = call, folder, before
         has_steps_to_keep = call.why_uncacheable() in (None, *counters.OF_SOME_STEPS)
         self._caching = caching = Caching(call, folder, trusts_answers) if has_steps_to_keep else None
-        self._ask = caching.answers.ask if caching else ask_afresh
+        # A link is sure to run a program, and a native target can change with no trace on disk.
+        self._ask = caching.answers.ask if caching and not call.why_uncacheable() else ask_afresh
         self._patcher: Patcher | None = None
         self._config_files: list[str] = []
 

@@ -9,13 +9,13 @@ import sysconfig
 
 def plugins_code() -> list[str]:
     """The modules that plugins have imported, but for installed packages."""
-    homes = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    installed = tuple(os.path.join(home, "") for home in homes)
+    standard = os.path.join(sysconfig.get_path("stdlib"), "")
     return [
         path
         for name, path in loaded_modules().items()
         if name.partition(".")[0] not in ("sasswrap", "sasswrap_passes", "sitecustomize", "usercustomize")
-        and not path.startswith(installed)
+        and not path.startswith(standard)
+        and not {"site-packages", "dist-packages"} & set(path.split(os.sep))
     ]
 
 

@@ -17,6 +17,8 @@ from sasswrap.cache.remote.server import MAX_BYTES, Refused, Server
 from sasswrap.cache.store import Store
 from sasswrap.config.settings import REMOTES
 
+_TOO_SLOW = "it was too slow"
+_KEPT_IN_HAND = 2 / 3
 _SHARE_OF_COMPILE_TIME = 0.25
 _LONGEST_STEP_SECONDS = 20  # The server tells how long a step took, so that cannot be taken on trust.
 
@@ -95,7 +97,10 @@ class Remote:
         if not (self._settings.read_only or self._settings.remote_read_only):
             self._unsent += self._submit(self._writing, job)
 
-    def finish(self) -> None:
+    def finish(self, was_useful: bool) -> None:
+        """Wait for the writes. A server that gave nothing and took long over that would do the same to each file."""
+        if not (was_useful or self._reading.reason) and self._allowance < _KEPT_IN_HAND * self._settings.remote_timeout:
+            self._fail(self._reading, _TOO_SLOW)
         while self._unsent and not (self._reading.reason or self._writing.reason):
             self._wait(self._writing)
             self._unsent -= 1
@@ -112,11 +117,7 @@ class Remote:
         if use.reason or self._reading.reason:
             return False
         if use not in self._workers:
-            url, token, timeout = (
-                self._settings.remote or "",
-                self._settings.remote_token,
-                self._settings.remote_timeout,
-            )
+            settings, url = self._settings, self._settings.remote or ""
             kind = REMOTES[url.partition("://")[0]]
             warnings.simplefilter("ignore")  # A library's advice must not show among the compiler's messages.
             try:
@@ -125,7 +126,7 @@ class Remote:
                 self.warning = f"needs sasswrap's `{kind}` extra. Install that, or remove `remote`"
                 self._fail(self._reading, f"sasswrap's `{kind}` extra is not installed")
                 return False
-            self._workers[use] = _Worker(lambda: server(url, token, timeout))
+            self._workers[use] = _Worker(lambda: server(url, settings.remote_token, settings.remote_timeout))
         self._workers[use].jobs.put(job)
         return True
 
@@ -134,7 +135,7 @@ class Remote:
         try:
             result = self._workers[use].results.get(timeout=max(0, self._allowance))
         except Empty:
-            result = Refused("it was too slow")
+            result = Refused(_TOO_SLOW)
         self._allowance -= time.monotonic() - start
         if not isinstance(result, Exception):
             return result

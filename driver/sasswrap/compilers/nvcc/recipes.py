@@ -171,7 +171,7 @@ def _is_temporary(name: str) -> bool:
 
 
 def _definitions(words: list[str]) -> list[str]:
-    return [word for before, word in pairwise(words) if "-D" in (word[:2], before)]
+    return [word for before, word in pairwise(words) if before == "-D" or word.startswith(("-D", "-Wp,"))]
 
 
 def _without_unit(words: list[str]) -> tuple[str, ...]:
