@@ -58,10 +58,6 @@ class Observer:
         self._facts[kind, subject] = MEASURES[kind](subject)
         return self._facts[kind, subject]
 
-    def note(self, kind: str, subject: str, detail: str) -> None:
-        """Depend on what was measured earlier."""
-        self._facts[kind, subject] = detail
-
     def program(self, name: str) -> str:
         """Depend on which program a name leads to, and on what a script in its place visibly uses."""
         if (PROGRAM, name) not in self._facts:
@@ -104,7 +100,7 @@ class Observer:
             elif self._status(path := os.path.join(folder, first)).is_file:
                 yield path
             else:
-                self.note(IS_FILE, path, "")
+                self._facts[IS_FILE, path] = ""
 
     def for_a_step(self) -> list[Observation]:
         absent = [(ABSENT, folder, "/".join(sorted(names))) for folder, names in self._absent.items()]

@@ -56,7 +56,7 @@ def _listed(invocation: NvccInvocation, tool: str, args: list[str], scratch: str
 
 class _Planner:
     def __init__(self, invocation: NvccInvocation, tool: str, scratch: str, listed: Listing, more: list[str]) -> None:
-        self._invocation, self._tool, self._scratch = invocation, tool, scratch
+        self._invocation, self._scratch = invocation, scratch
         self._listing, self._more_dependencies = listed, more
         self._graph = graph.Graph(listed.lines, invocation.sources)
         self._env = dict(os.environ) | dict(listed.assignments)
