@@ -2,7 +2,11 @@
 
 from sasswrap.containers.cubin import Resources
 from sasswrap.engine.passes import Decline, FunctionPass, ImagePass, Job, OptionError, PassError, Violation
-from sasswrap.ir.sass.function import Function, Instruction
+from sasswrap.ir.ptx.function import PtxFunction
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.instruction import Instruction
+from sasswrap.ir.sass.operand import Operand, Register
+from sasswrap.ir.sass.saved_patch import SavedPatch
 
 __all__ = [
     "Decline",
@@ -11,8 +15,12 @@ __all__ = [
     "ImagePass",
     "Instruction",
     "Job",
+    "Operand",
     "OptionError",
     "PassError",
+    "PtxFunction",
+    "Register",
     "Resources",
+    "SavedPatch",
     "Violation",
 ]

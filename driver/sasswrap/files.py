@@ -11,9 +11,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import mmap
     from collections.abc import Iterable
-    from typing import TypeAlias
+    from typing import BinaryIO, TypeAlias
 
     Buffer: TypeAlias = bytes | bytearray | mmap.mmap
+
+_PIECE = 16 << 20
 
 
 def read(path: str) -> bytes:
@@ -21,15 +23,30 @@ def read(path: str) -> bytes:
         return file.read()
 
 
-def load(path: str) -> bytearray | mmap.mmap:
-    """A private, writable view of a file that takes memory only for the pages in use."""
+def load(path: str, writable: bool = False) -> bytearray | mmap.mmap:
+    """A view of a file that takes memory only for the pages in use. Writing changes a nameless copy of the file."""
     import mmap
 
     with open(path, "rb") as file:
-        try:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-        except (ValueError, OSError):  # Empty, or a pipe.
+        if os.fstat(file.fileno()).st_size <= _PIECE:
             return bytearray(file.read())
+        if not writable:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        import shutil
+        import tempfile
+
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            return mmap.mmap(copy.fileno(), 0)
+
+
+def release(buffer: Buffer) -> None:
+    """Leave the pages of a buffer from `load` to the kernel's cache. Its contents stay."""
+    if not isinstance(buffer, (bytes, bytearray)):
+        import mmap
+
+        buffer.madvise(mmap.MADV_DONTNEED)
 
 
 def digest(*pieces: bytes | memoryview) -> str:
@@ -69,7 +86,7 @@ def write(path: str, data: Buffer, mode: int | None = None) -> None:
     if is_special(path):
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as file:
-                file.write(data)
+                _write_to(file, data)
             return
         path = os.path.realpath(path)
     replace(path, data, mode)
@@ -80,7 +97,7 @@ def replace(path: str, data: Buffer, mode: int | None = None) -> None:
     partial = os.path.join(os.path.dirname(path), f".sasswrap-{os.urandom(8).hex()}")
     try:
         with open(partial, "xb") as file:
-            file.write(data)
+            _write_to(file, data)
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
         os.replace(partial, path)
@@ -89,6 +106,12 @@ def replace(path: str, data: Buffer, mode: int | None = None) -> None:
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror, path) from None
         raise
+
+
+def _write_to(file: BinaryIO, data: Buffer) -> None:
+    for start in range(0, len(data), _PIECE):
+        file.write(memoryview(data)[start : start + _PIECE])
+        release(data)
 
 
 def remove(path: str) -> None:
@@ -108,7 +131,7 @@ def encode(text: str) -> bytes:
         return text.encode("ascii", "backslashreplace")
 
 
-def emit(descriptor: int, data: bytes) -> None:
+def emit(descriptor: int, data: Buffer) -> None:
     """Write all of `data` to stdout or stderr. A stream that the caller closed swallows it."""
     import errno
 

@@ -33,6 +33,13 @@ def catch_signals() -> None:
             signal.signal(number, _interrupt)
 
 
+def release_signals() -> None:
+    """Undo `catch_signals`."""
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) is _interrupt:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def _interrupt(number: int, _frame: object) -> None:
     for other in _STOP_SIGNALS:
         signal.signal(other, signal.SIG_IGN)

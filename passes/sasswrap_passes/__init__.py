@@ -3,5 +3,9 @@
 PASSES = {
     "budget": "sasswrap_passes.sass.budget:Budget",
     "command": "sasswrap_passes.generic.command:Command",
+    "ffma-deftz": "sasswrap_passes.sass.ffma_deftz:FfmaDeftz",
+    "ffma-interleave": "sasswrap_passes.sass.ffma_interleave:FfmaInterleave",
+    "max-registers": "sasswrap_passes.ptx.max_registers:MaxRegisters",
     "natural-yield": "sasswrap_passes.sass.natural_yield:NaturalYield",
+    "patch": "sasswrap_passes.sass.patch:Patch",
 }

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sasswrap import files
+from sasswrap.cli import inputs
+from sasswrap.cli.folder import Folder
 from sasswrap.cli.output import count, show
 from sasswrap.config import find
 from sasswrap.containers import walk
@@ -32,20 +33,19 @@ _OUT_OF_REACH = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="a cubin, fatbin, object, archive, library or executable"
-    )
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=f"PTX, or {inputs.HELP}")
     parser.add_argument("-o", "--output", metavar="OUT", help="where the result goes (default: in place of INPUT)")
     parser.add_argument(
         "--check", action="store_true", help="write nothing; exit 1 if an apply pass would still change an input"
     )
     parser.add_argument("--passes", action="append", default=[], metavar="DIR", help="more plugins")
+    parser.add_argument("--keep-mlir", metavar="DIR", help="write each matched function as text, before and after")
     parser.epilog = "Example: sasswrap apply libkernels.so -o patched.so"
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.check and options.output:
-        raise Error("--check writes nothing. Leave out -o.")
+    if options.check and (options.output or options.keep_mlir):
+        raise Error(f"--check writes nothing. Leave out {'-o' if options.output else '--keep-mlir'}.")
     if not options.check and len(options.inputs) > 1:
         raise Error("apply takes one input, unless it is with --check.")
     loaded: dict[str, Pipeline] = {}
@@ -58,7 +58,9 @@ def run(options: argparse.Namespace) -> int:
             )
         if document.path not in loaded:
             loaded[document.path] = pipeline.load(document, options.passes)
-        runs.append(_Run(path, loaded[document.path], options.check))
+        runs.append(
+            _Run(path, loaded[document.path], options.check, options.keep_mlir and Folder(options.keep_mlir, path))
+        )
     return (
         _check(runs, options.json) if options.check else _apply(runs[0], options.output or runs[0].path, options.json)
     )
@@ -69,11 +71,15 @@ class _Run:
     path: str
     pipeline: Pipeline
     checking: bool
+    kept: Folder | None
     findings: list[Finding] = field(default_factory=list)
     images: int = 0
 
     def rewrite(self) -> tuple[Buffer, bool]:
-        return walk.rewrite(self.path, self._visit)
+        if self.pipeline.applies and not self.checking:
+            return walk.rewrite(self.path, self._visit)
+        walk.scan(self.path, self._visit)
+        return b"", False
 
     def _visit(self, image: Image, place: Place) -> bytes | None:
         if image.kind in _OUT_OF_REACH:
@@ -82,7 +88,12 @@ class _Run:
                     self._refuse(stage, image, place, _OUT_OF_REACH[image.kind])
         if image.kind not in KINDS:
             return None
-        self.images += 1
+        self.images += image.kind == "cubin"
+        for stage in self.pipeline.stages:
+            if stage.pass_.kind != image.kind and engine.may_select(stage, image, place):
+                self._refuse(
+                    stage, image, place, f"is compiled already, and the pass works on {stage.pass_.kind.upper()}"
+                )
         if self.checking:
             self._require_idempotence(image, place)
         result = engine.process(image, place, self.pipeline, lambda _: [None])
@@ -96,6 +107,8 @@ class _Run:
                 raise _too_early(
                     finding.name, place, f"is relocatable {image.arch} code, and the device link undoes edits to that"
                 )
+        if self.kept and image.kind == "cubin":
+            _keep(self.kept, image, place, result)
         return None if self.checking or result.data == image.data else result.data
 
     def _require_idempotence(self, image: Image, place: Place) -> None:
@@ -112,6 +125,19 @@ class _Run:
         self.findings.append(stage.finding(place.label, image.arch, Outcome.DECLINED, f"it {why}"))
 
 
+def _keep(folder: Folder, image: Image, place: Place, result: engine.Result) -> None:
+    from sasswrap.ir.sass.mlir import printer
+
+    before = inputs.lift(image, place)
+    after = before.replaced_by(result.data)
+    for index in sorted(result.selected):
+        original = before.functions[index]
+        stem = folder.stem(image.arch, original.name)
+        for stage, function in (("lifted", original), ("transformed", after.functions[index])):
+            text = printer.module_text([(function, original)], image.arch, not before.uneditable)
+            files.write(f"{stem}.{stage}.mlir", "".join(text).encode())
+
+
 def _undecided(finding: Finding) -> Error:
     return Error(
         f"{finding.image} cannot show whether pass {finding.name} selects {finding.function}: {finding.message}. "
@@ -121,7 +147,8 @@ def _undecided(finding: Finding) -> Error:
 
 def _too_early(name: str, place: Place, why: str) -> Error:
     return Error(
-        f"pass {name} cannot reach {place.label}, which {why}. Use the linked file, or build through sasswrap-nvcc."
+        f"pass {name} cannot reach {place.label}, which {why}. "
+        "Build through sasswrap-nvcc, or for a pass on SASS use the linked file."
     )
 
 
@@ -134,7 +161,7 @@ def _lines(findings: list[Finding]) -> Iterator[str]:
             declined[reason] = declined.get(reason, 0) + 1
             if declined[reason] > 3:
                 continue
-        if finding.outcome is not Outcome.UNCHANGED:
+        if finding.outcome is not Outcome.UNCHANGED or finding.message:
             yield str(finding)
     for (block, mode, arch, message), total in declined.items():
         if total > 3:
@@ -162,15 +189,16 @@ def _apply(job: _Run, output: str, as_json: bool) -> int:
         raise
     written = job.pipeline.applies and (changed or output != job.path)
     if written:
-        files.write(output, data, stat.S_IMODE(os.stat(job.path).st_mode))
+        inputs.write_like(output, data, job.path)
     matched = {(f.image, f.function) for f in job.findings if f.function and f.outcome is not Outcome.UNDECIDED}
-    rewritten = sum(len(finding.offsets) for finding in job.findings if finding.outcome is Outcome.REWROTE)
+    rewritten = sum(finding.rewritten for finding in job.findings if finding.outcome is Outcome.REWROTE)
+    flagged = sum(finding.rewritten for finding in job.findings if finding.outcome is Outcome.WOULD_REWRITE)
     ending = f"wrote {output}" if written else "nothing written"
     if not job.pipeline.applies:
         ending += ': no block has mode = "apply"'
     summary = (
         f"{count(job.images, 'cubin')}, {count(len(matched), 'function')} matched, "
-        f"{count(rewritten, 'instruction')} rewritten; {ending}"
+        f"{count(rewritten, 'instruction')} rewritten{f', {flagged:,} flagged' * bool(flagged)}; {ending}"
     )
     idle = [_idle(stage) for stage, findings in _blocks([job]) if not findings]
     document = {"input": job.path, "output": output if written else None, "changed": changed, "findings": job.findings}

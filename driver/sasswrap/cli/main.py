@@ -12,8 +12,15 @@ from sasswrap.errors import Error, suggest
 
 VERBS = {
     "apply": "run the passes on a finished file, or check that they have been run",
+    "inspect": "list the images in a file, their functions and their resources",
+    "diff": "show what changed between two files, or save it as a patch",
+    "lift": "write SASS as MLIR text",
+    "lower": "put MLIR text, with its hand edits, back into a file",
+    "roundtrip": "check that lifting and lowering give the same bytes",
+    "crosscheck": "check that each instruction can be encoded from its fields alone",
     "harvest": "write each function's code to a file of its own",
     "passes": "list the passes and their options",
+    "env": "print where the plugin header and the CMake package are",
     "cache": "show what the cache did and why, or trim, check or empty it",
 }
 _HOST_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
@@ -37,7 +44,7 @@ def run(args: list[str]) -> int:
     parser.add_argument("--version", action="version", version=f"sasswrap {__version__}")
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
     for name, summary in VERBS.items():
-        verb = verbs.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        verb = verbs.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if args[:1] == [name]:
             module = importlib.import_module(f"sasswrap.cli.{name}")
             module.configure(verb)

@@ -41,7 +41,7 @@ class Invocation:
         self.depfiles: list[str] = []
         self.is_query = False
         """It makes nothing to patch or to cache, and goes straight through."""
-        self.makes_machine_code = True
+        self.makes_images = True
         self.links = False
         self.runs_its_output = False
         self.uncacheable: str | None = None

@@ -26,6 +26,12 @@ def with_option_files(words: list[str]) -> tuple[list[str], list[str]]:
     return [word for option in found for word in option.words], opened
 
 
+def max_registers(words: list[str]) -> int | None:
+    """The -maxrregcount on a command line of ptxas."""
+    found = re.findall(r"\0--?maxrregcount[=\0](\d+)", "\0".join(["", *words]))
+    return int(found[-1]) if found else None
+
+
 def sources_named_in(ptx: str) -> list[str]:
     names = set(_FILE.findall(files.read(ptx)))
     return sorted(os.fsdecode(name.decode("unicode_escape", "replace").encode("latin-1", "replace")) for name in names)

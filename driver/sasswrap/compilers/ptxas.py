@@ -55,25 +55,35 @@ class PtxasInvocation(Invocation):
 
     def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
         from sasswrap.compilers import ptx_reads
-        from sasswrap.plan.model import Link, Plan, Site, Step, Unit, diversion
+        from sasswrap.plan.model import Feed, Link, Plan, Site, Step, Unit, diversion, substitution
         from sasswrap.plan.recipe import Reads, Recipe
 
         step, (output,), (source,) = Step(self.command(tool), name="ptxas"), self.products, self.device_sources
-        written = [output]
+        written, patched = [output], dict[str, str]()
+
+        def rewrite_command() -> None:
+            def words(option: options.Option) -> list[str]:
+                if option.name == "-o" and written[0] != output:  # Each is kept, as ptxas warns when there are two.
+                    return ["-o", f"{written[0]}{'' if option.value == output else '.unused'}"]
+                return (
+                    [patched.get(word, word) for word in option.words] if option.name == options.INPUT else option.words
+                )
+
+            named = [] if self.has("-o") or written[0] == output else ["-o", written[0]]
+            step.work = [tool, *(word for option in self.options for word in words(option)), *named]
 
         def divert() -> str:
-            path = written[0] = diversion(output, scratch)
-            # Each -o is kept, because ptxas warns when there are two.
-            words = [
-                ["-o", f"{path}{'' if o.value == output else '.unused'}"] if o.name == "-o" else o.words
-                for o in self.options
-            ]
-            step.work = [
-                tool,
-                *(word for option in words for word in option),
-                *([] if self.has("-o") else ["-o", path]),
-            ]
-            return path
+            written[0] = diversion(output, scratch)
+            rewrite_command()
+            return written[0]
+
+        def feed(number: int, path: str | None) -> Feed:
+            def substitute(data: bytes) -> None:
+                patched[path or ""] = substitution(path or "", scratch, str(number), data)
+                rewrite_command()
+
+            limit = ptx_reads.max_registers([word for option in self.options for word in option.words])
+            return Feed(step, path, substitute, source, self.last("-arch"), limit)
 
         def attach(note: bytes) -> str:
             files.write(output, files.read(output) + note)
@@ -81,19 +91,21 @@ class PtxasInvocation(Invocation):
 
         def recipe() -> Recipe:
             named = [option.value or option.name.partition("=")[2] for option in self.options if option.name != "-o"]
-            inputs = list(filter(os.path.isfile, named))
+            inputs = [*filter(os.path.isfile, named), *patched.values()]
             return Recipe(
                 [tool, *(word for option in self.options for word in option.words)],
                 inputs,
                 written,
                 reads=lambda _: Reads(programs=[tool], dated=ptx_reads.dated(inputs, written)),
-                anonymous=[source, output],  # A JIT compiler gives both new names each time.
+                anonymous=[*patched.values(), source, output],  # A JIT compiler gives both new names each time.
             )
 
         step.recipe = recipe
+        readable = [path if os.path.isfile(path) else None for path in self.sources if os.path.exists(path)]
         return Plan(
             [step],
             locate.environment_for(tool),
             sites=[Site(step, output, divert, source)],
+            feeds=[feed(*pair) for pair in enumerate([*readable, *[None] * (self.has("-ias") or "-" in self.inputs)])],
             units=[Unit(step, source, [], False, Link.ELSEWHERE, set, attach)],
         )

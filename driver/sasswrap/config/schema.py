@@ -12,8 +12,9 @@ from sasswrap.errors import suggest
 if TYPE_CHECKING:
     from sasswrap.config.document import KeyPath
 
-_TOP_KEYS = ("requires", "plugins", "link_wrapped", "cache", "tools", "pass")
+_TOP_KEYS = ("requires", "plugins", "plugin_timeout", "link_wrapped", "cache", "tools", "pass")
 BLOCK_KEYS = ("name", "mode", "id", "inputs", "required", "when", "unless", *selectors.DIRECT_KEYS)
+PLUGIN_TIMEOUT = 30
 _MODES = ["report", "apply"]
 
 
@@ -35,6 +36,7 @@ class Block:
 class Config:
     document: Document
     plugins: list[str]
+    plugin_timeout: float
     link_wrapped: bool
     blocks: list[Block]
 
@@ -55,7 +57,10 @@ def read(document: Document) -> Config:
                 raise document.error((*block.where, "id"), f"the id {block.id!r} is taken. Choose another.")
             ids.add(block.id)
     plugins = document.strings(("plugins",), root.get("plugins", []))
-    return Config(document, plugins, _flag(document, (), root, "link_wrapped"), blocks)
+    timeout = root.get("plugin_timeout", PLUGIN_TIMEOUT)
+    if type(timeout) not in (int, float) or not 0 < timeout <= 86400:
+        raise document.error(("plugin_timeout",), f"plugin_timeout must be seconds, up to a day, not {timeout!r}.")
+    return Config(document, plugins, timeout, _flag(document, (), root, "link_wrapped"), blocks)
 
 
 def _block(document: Document, where: KeyPath, table: dict[str, Any]) -> Block:

@@ -6,9 +6,10 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
+from sasswrap.containers import elf
 from sasswrap.containers.elf import MAGIC, Elf, Section, string_at
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
@@ -16,10 +17,11 @@ from sasswrap.errors import Damaged
 _EM_CUDA = b"\xbe\x00"
 _STT_FUNC = 2
 _STO_CUDA_ENTRY = 0x10
-_SHN_XINDEX = 0xFFFF
 _KNOWN_ABI_VERSIONS = (7, 8)
 _EIATTR_MIN_STACK_SIZE = 0x12
 _EIATTR_REGCOUNT = 0x2F
+# Thread counts, the parameter bank, each parameter, the call stack's size, a workaround mask, the API's version.
+_EIATTRS_WITHOUT_OFFSETS = (0x05, 0x10, 0x0A, 0x17, 0x1E, 0x36, 0x37)
 _EICOMPAT_ARCH_SPECIFIC = 9
 _UNBOUNDED = 0xFFFFFFFF
 
@@ -89,8 +91,9 @@ class Cubin:
         if not self._elf.sections:
             raise Damaged("it has no sections")
         self._elf.check_extents()
+        self.data = data
         self._by_name = {section.name: section for section in self._elf.sections}
-        self.final = self._elf.type == "ET_EXEC"
+        self.final = self._elf.type == elf.ET_EXEC
         self.known_layout = self._elf.is_64_bit and self._elf.abi_version in _KNOWN_ABI_VERSIONS
         self.arch = self._arch()
 
@@ -124,7 +127,19 @@ class Cubin:
         names = (f"{prefix}.{function}" for prefix in (".nv.info", ".nv.constant0", ".nv.constant2"))
         return {n: bytes(self._elf.contents(self._by_name[n])) for n in names if n in self._by_name}
 
+    def recorded_offsets(self, function: str) -> set[int]:
+        """A superset of the code offsets that a function's attributes list, such as those of its exits."""
+        found: set[int] = set()
+        for key, _, payload in self._attributes(f".nv.info.{function}"):
+            if key not in _EIATTRS_WITHOUT_OFFSETS and len(payload) % 4 == 0:
+                found.update(number for (number,) in struct.iter_unpack("<I", payload))
+        return found
+
     def functions(self) -> list[Code]:
+        return self._functions
+
+    @cached_property
+    def _functions(self) -> list[Code]:
         symbols, relocations = self._function_symbols(), self._relocations()
         figures = {
             (key, int.from_bytes(payload[:4], "little")): int.from_bytes(payload[4:], "little")
@@ -137,7 +152,7 @@ class Cubin:
                 continue
             name, inside = section.name.removeprefix(".text."), symbols.get(index, [])
             own = next((symbol for symbol in inside if symbol.start == 0), None)
-            if own is None or section.type != "SHT_PROGBITS":
+            if own is None or section.type != elf.SHT_PROGBITS:
                 raise Damaged(f"section {section.name} holds no function")
             stack = figures.get((_EIATTR_MIN_STACK_SIZE, own.index), 0)
             shared = self._by_name.get(f".nv.shared.{name}")
@@ -162,21 +177,21 @@ class Cubin:
         if table is None:
             return {}
         names = bytes(self._elf.contents(self._elf.section_at(table.link)))
-        extension = next((s for s in self._elf.sections if s.type == "SHT_SYMTAB_SHNDX"), None)
+        extension = next((s for s in self._elf.sections if s.type == elf.SHT_SYMTAB_SHNDX), None)
         wide = dict(enumerate(row[0] for row in self._elf.records(extension, "<I"))) if extension else {}
         found: dict[int, list[_Symbol]] = {}
         for index, row in enumerate(self._elf.records(table, "<IBBHQQ" if self._elf.is_64_bit else "<IIIBBH")):
             name, info, other, home, start, size = row if self._elf.is_64_bit else (row[0], *row[3:], *row[1:3])
             if info & 0xF == _STT_FUNC:
                 symbol = _Symbol(index, string_at(names, name), start, size, bool(other & _STO_CUDA_ENTRY))
-                found.setdefault(wide.get(index, 0) if home == _SHN_XINDEX else home, []).append(symbol)
+                found.setdefault(wide.get(index, 0) if home == elf.SHN_XINDEX else home, []).append(symbol)
         return found
 
     def _relocations(self) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}
         for section in self._elf.sections:
-            if self._elf.is_64_bit and section.type in ("SHT_REL", "SHT_RELA"):
-                rows = self._elf.records(section, "<QQ" if section.type == "SHT_REL" else "<QQq")
+            if self._elf.is_64_bit and section.type in (elf.SHT_REL, elf.SHT_RELA):
+                rows = self._elf.records(section, "<QQ" if section.type == elf.SHT_REL else "<QQq")
                 found.setdefault(section.info, []).extend(row[0] for row in rows)
         return found
 

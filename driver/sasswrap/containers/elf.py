@@ -2,99 +2,75 @@
 
 from __future__ import annotations
 
-import io
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import IO, Any, cast
+from typing import NamedTuple
 
 from sasswrap.errors import Damaged
 
 MAGIC = b"\x7fELF"
-LIBRARY = "elftools.elf.elffile"
-"""Slow to import, so that is put off until a file is read. A wrapper does it while a compiler runs."""
+ET_REL, ET_EXEC = 1, 2
+SHT_NULL, SHT_PROGBITS, SHT_STRTAB, SHT_RELA, SHT_NOBITS, SHT_REL, SHT_SYMTAB_SHNDX = 0, 1, 3, 4, 8, 9, 18
+_SHT_LOPROC = 0x70000000
+SHN_XINDEX = 0xFFFF
+
+# By class, which is 1 for 32 bits and 2 for 64.
+_HEADERS = {1: "16xHH8xIII2xHHHHH", 2: "16xHH12xQQI2xHHHHH"}
+_SECTIONS = {1: "II8xIIII8x", 2: "II16xQQII16x"}
+_BYTE_ORDERS = {1: "<", 2: ">"}
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     name: str
-    type: str | int
+    type: int
     offset: int
     size: int
     link: int
     info: int
 
 
-class _Reader(io.RawIOBase):
-    """A file over a memoryview, so that pyelftools can read a member of a huge archive without a copy."""
-
-    def __init__(self, view: memoryview) -> None:
-        self._view, self._position = view, 0
-
-    def read(self, size: int | None = -1) -> bytes:
-        end = None if size is None or size < 0 else self._position + size
-        data = bytes(self._view[self._position : end])
-        self._position += len(data)
-        return data
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, len(self._view))[whence]
-        return self._position
-
-    def tell(self) -> int:
-        return self._position
-
-
 class Elf:
-    """Raises `Damaged` unless every header and every section lies inside the data."""
+    """Raises `Damaged` unless every header lies inside the data.
+
+    A library has thousands of cubins with thousands of sections. pyelftools takes longer over their headers than
+    a pass takes over their code, so the two tables are unpacked here.
+    """
 
     def __init__(self, data: bytes | memoryview) -> None:
-        from elftools.common.exceptions import ELFError
-        from elftools.elf.elffile import ELFFile
-
         self.view = memoryview(data)
         try:
-            self._file = ELFFile(cast(IO[bytes], _Reader(self.view)))
-            headers = self._section_headers()
-        except (ELFError, OverflowError, ValueError, KeyError, struct.error) as error:
-            raise Damaged("its ELF headers cannot be read") from error
-        header = self._file.header
-        self.type: str | int = header["e_type"]
-        self.machine: str | int = header["e_machine"]
-        self.flags: int = header["e_flags"]
-        self.abi_version: int = header["e_ident"]["EI_ABIVERSION"]
-        self.is_64_bit: bool = self._file.elfclass == 64
-        if header["e_phnum"]:
-            self._require(header["e_phoff"], header["e_phnum"] * header["e_phentsize"], "the segment table")
-        self.sections = self._name(headers) if headers else []
+            word_class, order = self.view[4], _BYTE_ORDERS[self.view[5]]
+            header: tuple[int, ...] = struct.unpack_from(order + _HEADERS[word_class], self.view)
+        except (IndexError, KeyError, struct.error):
+            raise Damaged("its ELF headers cannot be read") from None
+        self.type, _, segments, start, self.flags, segment_size, segment_count, stride, count, names = header
+        self.abi_version = self.view[8]
+        self.is_64_bit = word_class == 2
+        if segment_count:
+            self._require(segments, segment_count * segment_size, "the segment table")
+        layout = struct.Struct(order + _SECTIONS[word_class])
+        if start and stride != layout.size:
+            raise Damaged(f"its section headers are {stride} bytes long")
+        self.sections = self._read_sections(layout, start, count, names) if start else []
 
     def _require(self, offset: int, size: int, what: str) -> None:
         if offset + size > len(self.view):
             raise Damaged(f"{what} ends at byte {offset + size:,} of {len(self.view):,}")
 
-    def _section_headers(self) -> list[Any]:
-        from elftools.common.utils import struct_parse
-
-        layout = self._file.structs.Elf_Shdr
-        start, stride, count = self._file["e_shoff"], self._file["e_shentsize"], self._file.num_sections()
-        if count and stride != layout.sizeof():
-            raise Damaged(f"its section headers are {stride} bytes long")
-        self._require(start, count * stride, "the section table")
-        return [struct_parse(layout, self._file.stream, start + i * stride) for i in range(count)]
-
-    def _name(self, headers: list[Any]) -> list[Section]:
-        index = self._file.get_shstrndx()
-        if index >= len(headers) or headers[index]["sh_type"] != "SHT_STRTAB":
+    def _read_sections(self, layout: struct.Struct, start: int, count: int, names_index: int) -> list[Section]:
+        self._require(start, layout.size, "the section table")
+        first = Section(*layout.unpack_from(self.view, start))  # It holds the numbers that the header has no room for.
+        count, names_index = count or first.size, first.link if names_index == SHN_XINDEX else names_index
+        self._require(start, count * layout.size, "the section table")
+        rows = list(layout.iter_unpack(self.view[start : start + count * layout.size]))
+        if not rows:
+            return []
+        if names_index >= count or rows[names_index][1] != SHT_STRTAB:
             raise Damaged("it has no table of section names")
-        start, size = headers[index]["sh_offset"], headers[index]["sh_size"]
-        self._require(start, size, "the table of section names")
-        names = bytes(self.view[start : start + size])
-        return [
-            Section(
-                string_at(names, h["sh_name"]), h["sh_type"], h["sh_offset"], h["sh_size"], h["sh_link"], h["sh_info"]
-            )
-            for h in headers
-        ]
+        _, _, offset, size, _, _ = rows[names_index]
+        self._require(offset, size, "the table of section names")
+        names = bytes(self.view[offset : offset + size])
+        return [Section(string_at(names, row[0]), *row[1:]) for row in rows]
 
     def contents(self, section: Section) -> memoryview:
         self._require(section.offset, section.size, f"section {section.name}")
@@ -103,7 +79,7 @@ class Elf:
     def check_extents(self) -> None:
         """Require the contents of every section of a standard type to be there."""
         for section in self.sections:
-            if isinstance(section.type, str) and section.type not in ("SHT_NOBITS", "SHT_NULL"):
+            if section.offset + section.size > len(self.view) and _has_contents(section.type):
                 self.contents(section)
 
     def records(self, section: Section, layout: str) -> Iterator[tuple[int, ...]]:
@@ -116,6 +92,10 @@ class Elf:
         if index >= len(self.sections):
             raise Damaged(f"it refers to section {index} of {len(self.sections)}")
         return self.sections[index]
+
+
+def _has_contents(section_type: int) -> bool:
+    return SHT_NULL < section_type < _SHT_LOPROC and section_type != SHT_NOBITS
 
 
 def string_at(table: bytes, offset: int) -> str:

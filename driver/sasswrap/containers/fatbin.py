@@ -16,7 +16,8 @@ _ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")  # kind, header size, padded, packed,
 _SIZES = struct.Struct("<QI")  # padded and packed, at byte 8 of an entry
 _CUBIN = 2
 _CUBIN_GROUP = 0x100  # From `nvcc --concat`: several cubins compressed as one.
-_OTHER_KINDS = {1: "ptx", 8: "lto"}
+_PTX = 1
+_LTO = 8
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 
 
@@ -54,7 +55,7 @@ class _Entry:
 
     def squeeze(self) -> None:
         """Give up all the room that the entry can spare."""
-        if self.compressed and (self.kind in (_CUBIN, _CUBIN_GROUP) or _OTHER_KINDS.get(self.kind) == "ptx"):
+        if self.compressed and self.kind in (_CUBIN, _CUBIN_GROUP, _PTX):
             old = bytes(self.payload[: self.packed_size])
             packed = min(old, compression.pack(self.flags, self.contents(), 0), key=len)
             self.packed_size = len(packed)
@@ -143,8 +144,10 @@ def _rewrite(view: memoryview, place: Place, visit: Visitor, may_grow: bool) -> 
 
 
 def _visit(entry: _Entry, place: Place, visit: Visitor) -> bool:
+    if entry.kind == _PTX:
+        return _visit_ptx(entry, place, visit)
     if entry.kind not in (_CUBIN, _CUBIN_GROUP):
-        visit(Image(_OTHER_KINDS.get(entry.kind, "unknown"), entry.arch, b""), place)
+        visit(Image("lto" if entry.kind == _LTO else "unknown", entry.arch, b""), place)
         return False
     try:
         data = entry.contents()
@@ -158,6 +161,17 @@ def _visit(entry: _Entry, place: Place, visit: Visitor) -> bool:
     if (new := b"".join(parts)) == data:
         return False
     entry.fill(new)
+    return True
+
+
+def _visit_ptx(entry: _Entry, place: Place, visit: Visitor) -> bool:
+    try:
+        text = entry.contents().rstrip(b"\0")
+    except Damaged as cause:
+        raise place.damaged(cause) from None
+    if (new := visit(Image("ptx", entry.arch, text), place)) in (None, text):
+        return False
+    entry.fill(bytes(new or b"") + b"\0")
     return True
 
 

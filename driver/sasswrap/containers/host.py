@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sasswrap.containers import fatbin
-from sasswrap.containers.elf import Elf
+from sasswrap.containers.elf import ET_REL, SHT_NOBITS, Elf
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
@@ -23,7 +23,7 @@ def rewrite(view: memoryview, place: Place, visit: Visitor) -> bool:
         # Under -flto the fatbin is assembly inside GCC's IR, and a linker ignores any copy outside that.
         visit(Image("host-lto", "", b""), place)
     # What a linked file still has of relocatable code is never loaded.
-    wanted = (_FINAL, _RELOCATABLE) if elf.type == "ET_REL" else (_FINAL,)
-    sections = [s for s in elf.sections if s.name in wanted and s.type != "SHT_NOBITS"]
+    wanted = (_FINAL, _RELOCATABLE) if elf.type == ET_REL else (_FINAL,)
+    sections = [s for s in elf.sections if s.name in wanted and s.type != SHT_NOBITS]
     changed = [fatbin.rewrite_section(elf.contents(section), place, visit) for section in sections]
     return any(changed)

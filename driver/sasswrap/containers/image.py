@@ -13,11 +13,13 @@ MAX_UNPACKED_BYTES = 1 << 30
 @dataclass(frozen=True)
 class Image:
     kind: str
-    """Either "cubin", or a kind that is carried through unread: "ptx", "lto", "host-lto" or "unknown"."""
+    """Either "cubin" or "ptx", or a kind that is carried through unread: "lto", "host-lto" or "unknown"."""
     arch: str
     data: bytes
     final: bool = True
     """False while a device link is still to come."""
+    max_registers: int | None = None
+    """For PTX, the limit on the command line of the ptxas that will compile it."""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sasswrap import files
-from sasswrap.containers import archive, cubin, elf, fatbin, host
+from sasswrap.containers import archive, cubin, elf, fatbin, host, ptx
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
@@ -21,10 +22,26 @@ class UnknownFormat(Error):
 
 def rewrite(path: str, visit: Visitor) -> tuple[Buffer, bool]:
     """The contents of `path` with the visitor's changes, and whether there were any. The file stays as it is."""
-    buffer = files.load(path)
+    return _walk(path, files.load(path, writable=True), visit)
+
+
+def scan(path: str, see: Callable[[Image, Place], object]) -> None:
+    """Show each image to `see`, with one in memory at a time."""
+
+    def visit(image: Image, place: Place) -> None:
+        see(image, place)
+
+    _walk(path, files.load(path), visit)
+
+
+def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
+    def visit(image: Image, place: Place) -> bytes | None:
+        files.release(buffer)
+        return visitor(image, place)
+
     view, place = memoryview(buffer), Place(path)
     if cubin.is_cubin(view):
-        new = _rewrite_cubin(view, place, visit)
+        new = _rewrite_image(cubin.read_image, view, place, visit)
     elif view[:4] == fatbin.MAGIC:
         new = fatbin.rewrite_file(view, place, visit)
     elif view[:4] == elf.MAGIC:
@@ -35,8 +52,10 @@ def rewrite(path: str, visit: Visitor) -> tuple[Buffer, bool]:
         return buffer, any(changed)
     elif view[:8] == archive.THIN_MAGIC:
         raise Error(f"{path} is a thin archive, which holds no code itself. Name its members instead.")
+    elif ptx.is_ptx(view):
+        new = _rewrite_image(ptx.read_image, view, place, visit)
     else:
-        what = "is empty" if not view else "is not a cubin, fatbin, object, archive, library or executable"
+        what = "is empty" if not view else "is not a cubin, PTX, fatbin, object, archive, library or executable"
         raise UnknownFormat(f"{path} {what}. Name a file that a CUDA compiler or a linker wrote.")
     return (buffer, False) if new is None else (new, True)
 
@@ -47,13 +66,13 @@ def is_host_file(head: bytes) -> bool:
 
 def images(path: str) -> list[tuple[Image, Place]]:
     found: list[tuple[Image, Place]] = []
-    rewrite(path, lambda image, place: found.append((image, place)))
+    scan(path, lambda image, place: found.append((image, place)))
     return found
 
 
-def _rewrite_cubin(view: memoryview, place: Place, visit: Visitor) -> bytes | None:
+def _rewrite_image(read: Callable[[bytes], Image], view: memoryview, place: Place, visit: Visitor) -> bytes | None:
     try:
-        image = cubin.read_image(bytes(view))
+        image = read(bytes(view))
     except Damaged as cause:
         raise place.damaged(cause) from None
     return visit(image, place)
@@ -61,7 +80,7 @@ def _rewrite_cubin(view: memoryview, place: Place, visit: Visitor) -> bytes | No
 
 def _rewrite_member(view: memoryview, place: Place, visit: Visitor) -> bool:
     if cubin.is_cubin(view):
-        if (new := _rewrite_cubin(view, place, visit)) is None:
+        if (new := _rewrite_image(cubin.read_image, view, place, visit)) is None:
             return False
         if len(new) != len(view):
             raise Error(f"{place.label}: a cubin in an archive cannot change its size. Patch it before archiving.")

@@ -35,12 +35,17 @@ class Finding:
     message: str = ""
     instructions: int = 0
     offsets: Sequence[int] = ()
+    rewritten: int = 0
+    """The number of instructions. A native plugin in report mode can count more than it lists."""
+
+    def record(self) -> dict[str, object]:
+        return vars(self) | {"offsets": list(self.offsets)}
 
     def __str__(self) -> str:
         name = self.name if self.id == self.name else f"{self.name} ({self.id})"
         what = self.outcome.value.replace("-", " ")
-        if self.outcome in (Outcome.REWROTE, Outcome.WOULD_REWRITE) and self.function:
-            what += f" {len(self.offsets):,} of {self.instructions:,} instructions"
+        if self.rewritten:
+            what += f" {self.rewritten:,} of {self.instructions:,} instructions"
         subject = " ".join(filter(None, (self.image, self.arch, self.function)))
         return printable(f"{name} [{self.mode}] {subject}: {what}" + (f": {self.message}" if self.message else ""))
 

@@ -8,7 +8,7 @@ import typing
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
-from sasswrap.engine.passes import Pass
+from sasswrap.engine.passes import ConfiguredPass, Pass
 
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
 _UNIONS = (types.UnionType, typing.Union)
@@ -32,6 +32,8 @@ class Option:
 
 def options_of(cls: type[Pass]) -> dict[str, Option]:
     """Raises TypeError for a field whose type TOML cannot spell."""
+    if issubclass(cls, ConfiguredPass):
+        return {}
     found = {}
     hints = typing.get_type_hints(cls)
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
-
-from sasswrap.ir.sass.function import Function
+from typing import Any, ClassVar
 
 
 class Decline(Exception):
@@ -41,9 +39,18 @@ class Pass:
     """Whether a second run would change nothing, so that `apply --check` can judge a finished file."""
     edits: ClassVar[bool] = True
     """False for a pass that only reads. Such a pass also runs where nothing can be edited."""
+    undoes: ClassVar[Sequence[str]] = ()
+    """The names of passes that must not be applied to the same function as this one."""
 
     def check(self, folder: str) -> None:
         """Check the options. `folder` is the config's."""
+
+    def check_apply(self) -> None:
+        """Check what the options must be for a block in apply mode."""
+
+    def wants(self, function: Any) -> bool:
+        """False for a function that is of no concern to the pass. The block then does not match it."""
+        return True
 
     def reads(self, folder: str) -> Sequence[str]:
         """The files that the result depends on, present or not, relative to `folder`. They enter cache keys."""
@@ -55,10 +62,26 @@ class Pass:
 
 
 class FunctionPass(Pass):
-    """Works on one selected function at a time."""
+    """Works on one selected function at a time: a `Function`, or for the kind "ptx" a `PtxFunction`."""
 
-    def run(self, function: Function) -> None:
+    def run(self, function: Any) -> object:
+        """A string that it returns goes into the report."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Remark:
+    message: str = ""
+    would_rewrite: int = 0
+    """The count of a pass that is told the mode, and so edits nothing in report mode."""
+    offsets: Sequence[int] = ()
+
+
+class ConfiguredPass(FunctionPass):
+    """A pass with no typed options, as the C ABI has none. It is made from the block's options and its mode."""
+
+    option_names: ClassVar[Sequence[str] | None] = None
+    """None takes any."""
 
 
 @dataclass(frozen=True)

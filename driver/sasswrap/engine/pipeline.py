@@ -14,9 +14,10 @@ from sasswrap.config.document import Document
 from sasswrap.config.schema import BLOCK_KEYS, Block
 from sasswrap.config.selectors import CONDITION_KEYS
 from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.modules import loaded_modules
 from sasswrap.engine.options import options_of
-from sasswrap.engine.passes import OptionError, Pass
-from sasswrap.engine.registry import Registry, describe_exception
+from sasswrap.engine.passes import ConfiguredPass, OptionError, Pass
+from sasswrap.engine.registry import BUILT_IN_PACKAGE, Registry, describe_exception
 from sasswrap.errors import Error, suggest
 from sasswrap.ir.kinds import KINDS
 
@@ -25,6 +26,12 @@ from sasswrap.ir.kinds import KINDS
 class Stage:
     block: Block
     pass_: Pass
+    source: str = ""
+    """The file or module of a pass that is not built in."""
+
+    @property
+    def is_plugin(self) -> bool:
+        return bool(self.source)
 
     @property
     def title(self) -> str:
@@ -38,9 +45,13 @@ class Stage:
 
     def modules(self) -> list[str]:
         """The loaded source files of the package that the pass is from."""
+        if isinstance(self.pass_, ConfiguredPass):
+            return []
         package = type(self.pass_).__module__.partition(".")[0]
-        loaded = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]
-        return sorted(filter(os.path.isfile, (getattr(module, "__file__", None) or "" for module in loaded)))
+        if package == BUILT_IN_PACKAGE:
+            return [sys.modules[type(self.pass_).__module__].__file__ or ""]
+        loaded = [path for name, path in loaded_modules().items() if name.partition(".")[0] == package]
+        return sorted(filter(os.path.isfile, loaded))
 
     def finding(self, image: str, arch: str, outcome: Outcome, message: str) -> Finding:
         """A finding about a whole image."""
@@ -52,6 +63,7 @@ class Stage:
 class Pipeline:
     document: Document
     link_wrapped: bool
+    plugin_timeout: float
     stages: list[Stage] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     """The config and every file that it names."""
@@ -78,7 +90,7 @@ class Pipeline:
 
 
 def load_registry(config: schema.Config | None, more_plugins: Sequence[str] = ()) -> Registry:
-    registry = Registry()
+    registry = Registry(config.plugin_timeout if config else schema.PLUGIN_TIMEOUT)
     if config:
         try:
             for plugin in config.plugins:
@@ -94,11 +106,16 @@ def load(document: Document, more_plugins: Sequence[str] = ()) -> Pipeline:
     """Every block is checked, whether or not it will match. Those in SASSWRAP_SKIP are then left out."""
     config = schema.read(document)
     registry = load_registry(config, more_plugins)
-    pipeline = Pipeline(document, config.link_wrapped, files=[document.path, *registry.plugin_files])
+    pipeline = Pipeline(
+        document, config.link_wrapped, config.plugin_timeout, files=[document.path, *registry.plugin_files]
+    )
     for folder in filter(os.path.isdir, map(document.resolve, config.plugins)):
         pipeline.globs += [os.path.join(glob.escape(folder), pattern) for pattern in ("*.py", "*.so")]
     for block in config.blocks:
-        stage = Stage(block, _instantiate(document, block, registry))
+        pass_ = _instantiate(document, block, registry)
+        module = type(pass_).__module__
+        is_built_in = module.partition(".")[0] == BUILT_IN_PACKAGE
+        stage = Stage(block, pass_, registry.sources.get(block.name, "" if is_built_in else module))
         _check_architectures(document, stage)
         pipeline.stages.append(stage)
         for path in map(document.resolve, stage.pass_.reads(document.folder)):
@@ -114,15 +131,16 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> Pass:
         message = f"unknown pass {block.name!r}. {suggest(block.name, registry.names())}"
         raise document.error((*block.where, "name"), message)
     options, values = options_of(cls), {}
+    names = cls.option_names if issubclass(cls, ConfiguredPass) else list(options)
     for key, value in block.options.items():
-        if key in CONDITION_KEYS and key not in options:
+        if key in CONDITION_KEYS and key not in (names or ()):
             message = f"the selector {key} goes inside when or unless, as in: when = {{ {key} = ... }}"
             raise document.error((*block.where, key), message)
-        if key not in options:
-            message = f"unknown key {key!r} for pass {block.name}. {suggest(key, [*options, *BLOCK_KEYS])}"
+        if names is not None and key not in names:
+            message = f"unknown key {key!r} for pass {block.name}. {suggest(key, [*names, *BLOCK_KEYS])}"
             raise document.error((*block.where, key), message)
         try:
-            values[key] = options[key].convert(value)
+            values[key] = options[key].convert(value) if options else value
         except ValueError:
             message = f"{key} must be {options[key].expected}, not {value!r}."
             raise document.error((*block.where, key), message) from None
@@ -130,8 +148,11 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> Pass:
         if option.required and option.name not in values:
             raise document.error(block.where, f"pass {block.name} needs the option {option.name}: {option.expected}.")
     try:
-        instance = cls(**values)
+        arguments = {"options": values, "applies": block.applies} if issubclass(cls, ConfiguredPass) else values
+        instance = cls(**arguments)
         instance.check(document.folder)
+        if block.applies:
+            instance.check_apply()
         instance.reads(document.folder)
     except OptionError as error:
         where = (*block.where, error.option) if error.option in values else block.where
@@ -143,7 +164,7 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> Pass:
 
 def _check_architectures(document: Document, stage: Stage) -> None:
     known = KINDS[stage.pass_.kind].editable_architectures
-    if stage.block.applies and stage.pass_.edits and not any(map(stage.block.selector.allows_arch, known)):
+    if known and stage.block.applies and stage.pass_.edits and not any(map(stage.block.selector.allows_arch, known)):
         tests = [test for test in stage.block.selector.required if test.key == "sm"]
         named = ", ".join(pattern for test in tests for pattern in test.patterns)
         only = f"names only {named}, which" if named else "leaves only architectures that"

@@ -1,14 +1,15 @@
-"""Where passes come from: built in, installed as entry points, or Python files that a config names."""
+"""Where passes come from: built in, installed as entry points, or plugins that a config names."""
 
 from __future__ import annotations
 
 import dataclasses
 import importlib
 import os
+import signal
 import sys
 import traceback
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -20,13 +21,19 @@ from sasswrap.errors import Error
 from sasswrap.ir.kinds import KINDS
 
 ENTRY_POINT_GROUP = "sasswrap.passes"
+BUILT_IN_PACKAGE = "sasswrap_passes"
 
 
 class Registry:
-    def __init__(self) -> None:
-        self._built_in: dict[str, str] = importlib.import_module("sasswrap_passes").PASSES
+    """A plugin can take the name of a built-in pass, so that a new built-in one breaks no config."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._built_in: dict[str, str] = importlib.import_module(BUILT_IN_PACKAGE).PASSES
         self._loaded: dict[str, type[Pass]] = {}
         self.plugin_files: list[str] = []
+        self.sources: dict[str, str] = {}
+        """The file that each loaded pass is from."""
 
     @cached_property
     def _installed(self) -> dict[str, str]:
@@ -43,26 +50,37 @@ class Registry:
         if not (target := self._built_in.get(name) or self._installed.get(name)):
             return None
         module, _, attribute = target.partition(":")
-        with _blame(target):
+        with _blame(target, None if name in self._built_in else self._timeout):
             return _prepared(getattr(importlib.import_module(module), attribute))
 
     def load(self, path: str) -> None:
-        """Take the passes from a Python file, or from every one in a folder."""
+        """Take the passes from a Python file or a shared library, or from every one in a folder."""
         if os.path.isdir(path):
             for name in sorted(os.listdir(path)):
                 if name.endswith((".py", ".so")) and not name.startswith("."):
                     self.load(os.path.join(path, name))
         elif not os.path.exists(path):
             raise Error(f"the plugin {path} does not exist. Build it first, or correct the path.")
-        elif not path.endswith(".py"):
-            raise Error(f"the plugin {path} is not a Python file, and this version loads no other kind.")
-        elif path not in self.plugin_files:
+        elif not path.endswith(".py") and ".so" not in os.path.basename(path):
+            raise Error(f"the plugin {path} is neither a Python file (.py) nor a shared library (.so).")
+        elif os.path.realpath(path) not in map(os.path.realpath, self.plugin_files):
             self.plugin_files.append(path)
-            with _blame(path):
-                for cls in _passes_in(path):
-                    if cls.name in self._built_in or cls.name in self._loaded:
-                        raise TypeError(f"the pass name {cls.name!r} is taken")
-                    self._loaded[cls.name] = cls
+            for cls in self._passes_of(path):
+                if cls.name in self._loaded:
+                    raise Error(
+                        f"the pass name {cls.name!r} in {path} is taken by {self.sources[cls.name]}. Remove one."
+                    )
+                self._loaded[cls.name], self.sources[cls.name] = cls, path
+
+    def _passes_of(self, path: str) -> Sequence[type[Pass]]:
+        if path.endswith(".py"):
+            with _blame(path, self._timeout):
+                return _passes_in(path)
+        from sasswrap.engine.native import plugin
+
+        cls, libraries = plugin.load(path, self._timeout)
+        self.plugin_files += libraries
+        return [cls]
 
 
 def describe_exception(error: BaseException) -> str:
@@ -72,12 +90,26 @@ def describe_exception(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}".split())
 
 
+class _Hang(BaseException):
+    pass
+
+
 @contextmanager
-def _blame(plugin: str) -> Iterator[None]:
+def _blame(plugin: str, seconds: float | None) -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise _Hang
+
+    if seconds:
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield
+    except _Hang:
+        raise Error(f"cannot load the plugin {plugin}: it hangs. If it is only slow, raise plugin_timeout.") from None
     except (Exception, SystemExit) as error:
         raise Error(f"cannot load the plugin {plugin}: {describe_exception(error)}.") from error
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _passes_in(path: str) -> list[type[Pass]]:

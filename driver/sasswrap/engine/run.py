@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from array import array
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 from sasswrap.config.names import demangle
 from sasswrap.config.selectors import Origin, Subject
 from sasswrap.containers.image import Image, Place
+from sasswrap.engine.attempt import Attempt
 from sasswrap.engine.findings import Finding, Outcome, printable
-from sasswrap.engine.passes import Decline, FunctionPass, ImagePass, Job, PassError, Violation
+from sasswrap.engine.passes import Remark
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.engine.registry import describe_exception
 from sasswrap.errors import CheckFailed, Damaged, Error
 from sasswrap.ir.kinds import KINDS
-from sasswrap.ir.module import IllegalEdit, Module, Routine
-from sasswrap.ir.sass.function import Function
+from sasswrap.ir.module import Module, Routine
 
 Origins = Callable[[list[str]], Sequence[Origin | None]]
 """From a function's symbol, and its caller's if it is a private copy, to the compiles that made it.
@@ -33,26 +31,34 @@ _MAX_VIOLATIONS_SHOWN = 8
 class Result:
     data: bytes
     findings: list[Finding] = field(default_factory=list)
+    selected: set[int] = field(default_factory=set)
+    """The indexes of the functions that any block selected."""
 
 
 def process(image: Image, place: Place, pipeline: Pipeline, origins: Origins) -> Result:
     stages = [stage for stage in pipeline.stages if stage.pass_.kind == image.kind]
+    result = Result(image.data)
     if not stages:
-        return Result(image.data)
+        return result
     module = lift(image, place)
-    findings: list[Finding] = []
+    applied: list[tuple[Stage, set[int]]] = []
     for stage in stages:
-        step = _StageRun(stage, image, place, findings)
+        step = _StageRun(stage, image, place, result.findings)
         if selected := step.select(module, origins):
-            edited = step.run(module, selected, pipeline.document.folder)
+            result.selected |= selected
+            if stage.block.applies:
+                step.refuse_to_undo(applied, module, selected)
+                applied.append((stage, selected))
+            edited = step.run(module, selected, pipeline)
             if stage.block.applies:  # The one place where an edit is kept.
                 module = edited
-    return Result(module.lower(), findings)
+    result.data = module.lower()
+    return result
 
 
 def lift(image: Image, place: Place) -> Module:
     try:
-        return KINDS[image.kind].lift(image.data)
+        return KINDS[image.kind].lift(image)
     except Damaged as cause:
         raise place.damaged(cause) from None
 
@@ -61,10 +67,12 @@ def symbols_of(function: Routine) -> list[str]:
     return [function.name, *filter(None, [function.caller])]
 
 
-def may_select(stage: Stage, image: Image, place: Place) -> bool:
-    """Whether a block selects anything in a finished image, or might if the compile were known."""
+def may_select(stage: Stage, image: Image, place: Place, origin: Origin | None = None) -> bool:
+    """Whether a block selects anything in a finished image or in what it was compiled from, or might."""
+    if stage.pass_.kind not in (image.kind, KINDS[image.kind].made_from):
+        return False
     run = _StageRun(stage, image, place, [])
-    return stage.pass_.kind == image.kind and bool(run.select(lift(image, place), lambda _: [None]) or run.findings)
+    return bool(run.select(lift(image, place), lambda _: [origin]) or run.findings)
 
 
 def enforce(findings: Sequence[Finding]) -> None:
@@ -94,12 +102,14 @@ class _StageRun:
     place: Place
     findings: list[Finding]
 
-    def record(
-        self, function: Routine | None, outcome: Outcome, message: str = "", offsets: Sequence[int] = ()
-    ) -> None:
-        found = self.stage.finding(self.place.label, self.image.arch, outcome, message)
+    def record(self, function: Routine | None, outcome: Outcome, remark: Remark) -> None:
+        found = self.stage.finding(self.place.label, self.image.arch, outcome, remark.message)
         if function is not None:
-            found = replace(found, function=function.name, instructions=len(function), offsets=offsets)
+            offsets = array("I", remark.offsets) if remark.offsets else ()  # A library can have millions.
+            rewritten = remark.would_rewrite or len(offsets)
+            found = replace(
+                found, function=function.name, instructions=len(function), offsets=offsets, rewritten=rewritten
+            )
         self.findings.append(found)
 
     def select(self, module: Module, origins: Origins) -> set[int]:
@@ -107,75 +117,46 @@ class _StageRun:
         for index, function in enumerate(module.functions):
             symbols = symbols_of(function)
             answers = [selector(Subject(self.image.arch, symbols, origin)) for origin in origins(symbols)]
+            if not (any(answers) or None in answers) or not self._wanted(function):
+                continue
             if any(answers):
                 selected.add(index)
-            elif None in answers:
+            else:
                 keys = " and ".join(selector.origin_keys)
-                self.record(function, Outcome.UNDECIDED, f"only its compile can answer the selector {keys}")
+                self.record(function, Outcome.UNDECIDED, Remark(f"only its compile can answer the selector {keys}"))
         return selected
 
-    def run(self, module: Module, selected: set[int], folder: str) -> Module:
-        pass_ = self.stage.pass_
-        if module.uneditable and pass_.edits:
-            for index in sorted(selected):
-                self.record(module.functions[index], Outcome.DECLINED, module.uneditable)
-            return module
-        if isinstance(pass_, ImagePass):
-            edited, done = self._transform(pass_, module, selected, folder)
-        else:
-            edited, done = self._run_on_each(cast(FunctionPass, pass_), module, selected)
-        with self._blame(None):
-            changes = edited.verify(module, done if pass_.edits else set())
-            differs = edited.lower() != module.lower()
-            if differs and not pass_.edits:
-                raise IllegalEdit("it declares that it only reads")
-        rewrote = Outcome.REWROTE if self.stage.block.applies else Outcome.WOULD_REWRITE
-        for index in sorted(done):
-            offsets = changes.get(index, [])
-            self.record(edited.functions[index], rewrote if offsets else Outcome.UNCHANGED, offsets=offsets)
-        if differs and not any(changes.values()):
-            self.record(None, rewrote, "bytes outside the instructions")
-        return edited
-
-    def _transform(self, pass_: ImagePass, module: Module, selected: set[int], folder: str) -> tuple[Module, set[int]]:
-        functions = [module.functions[index] for index in sorted(selected)]
-        whole = {function.name for function in functions if not function.caller}
-        names = list(dict.fromkeys(function.name for function in functions if function.caller not in whole))
-        with self._blame(None):
-            data = pass_.transform(Job(module.lower(), self.image.arch, names, folder))
-            if not isinstance(data, (bytes, bytearray)):
-                raise PassError(f"it returned {type(data).__name__}, not bytes")
-            return module.replaced_by(bytes(data)), selected
-        return module, set()
-
-    def _run_on_each(self, pass_: FunctionPass, module: Module, selected: set[int]) -> tuple[Module, set[int]]:
-        edited, done = module.copy(), set()
-        for index in sorted(selected):
-            function = edited.functions[index]
-            with self._blame(function):
-                pass_.run(cast(Function, function))
-                done.add(index)
-            if index not in done:
-                edited.revert(index, module)
-        return edited, done
-
-    @contextmanager
-    def _blame(self, function: Routine | None) -> Iterator[None]:
-        """Run a pass's code. What it prints is dropped, and what it raises becomes a finding or an error."""
+    def _wanted(self, function: Routine) -> bool:
         try:
-            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-                yield
-        except Decline as reason:
-            self.record(function, Outcome.DECLINED, str(reason))
-        except Violation as message:
-            self.record(function, Outcome.FLAGGED, str(message))
-        except (Exception, SystemExit) as error:
-            if isinstance(error, IllegalEdit):
-                cause = f"its edit was refused: {error}"
-            else:
-                cause = str(error) if isinstance(error, PassError) else f"it raised {describe_exception(error)}"
-            on = "" if function is None else f"{function.name} in "
-            raise Error(
-                printable(f"{self.stage.title} failed on {on}{self.place.label} ({self.image.arch}): {cause}. ")
-                + f"Fix the pass, or leave it out with SASSWRAP_SKIP={self.stage.block.id}."
-            ) from error
+            return self.stage.pass_.kind != self.image.kind or self.stage.pass_.wants(function)
+        except Exception as error:
+            raise Error(printable(f"{self.stage.title} raised {describe_exception(error)}.")) from error
+
+    def refuse_to_undo(self, applied: list[tuple[Stage, set[int]]], module: Module, selected: set[int]) -> None:
+        mine = self.stage.pass_
+        for other, theirs in applied:
+            if (both := selected & theirs) and (other.pass_.name in mine.undoes or mine.name in other.pass_.undoes):
+                where = f"{_both_names(module.functions[min(both)].name)} in {self.place.label} ({self.image.arch})"
+                raise Error(
+                    printable(f"{other.title} and {self.stage.title} both apply to {where}, and they undo each other. ")
+                    + "Keep them apart with fn, sm or unless."
+                )
+
+    def run(self, module: Module, selected: set[int], pipeline: Pipeline) -> Module:
+        if module.uneditable and self.stage.pass_.edits:
+            for index in sorted(selected):
+                self.record(module.functions[index], Outcome.DECLINED, Remark(module.uneditable))
+            return module
+        attempt = Attempt(self.stage, pipeline, self.image, self.place, module, selected)
+        edited, changes = attempt.run()
+        for refused, (outcome, message) in attempt.verdicts.refused.items():
+            self.record(None if refused is None else module.functions[refused], outcome, Remark(message))
+        rewrote = Outcome.REWROTE if self.stage.block.applies else Outcome.WOULD_REWRITE
+        for index, remark in sorted(attempt.verdicts.done.items()):
+            if index in changes:
+                remark = Remark(remark.message, 0, changes[index])
+            outcome = rewrote if index in changes or remark.would_rewrite or remark.offsets else Outcome.UNCHANGED
+            self.record(edited.functions[index], outcome, remark)
+        if not changes and edited.lower() != module.lower():
+            self.record(None, rewrote, Remark("bytes outside the instructions"))
+        return edited

@@ -41,9 +41,10 @@ class Module(Protocol):
     def replaced_by(self, data: bytes) -> Module:
         """The module in `data`, with the same functions in the same order. Raises `IllegalEdit` otherwise."""
 
-    def verify(self, before: Module, allowed: set[int]) -> dict[int, list[int]]:
-        """The offsets changed since `before`, by function index.
+    def verify(self, before: Module, allowed: set[int], structural: bool) -> dict[int, list[int]]:
+        """The offsets changed since `before`, by the index of each changed function.
 
+        `structural` says that the edits were made through the functions' fields, and not to bytes.
         Raises `IllegalEdit` for an illegal result, or a change to a function whose index is not `allowed`.
         """
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
+from sasswrap import files
 from sasswrap.plan.recipe import Recipe
 
 
@@ -45,6 +46,29 @@ class Site:
     kind: str = "cubin"
 
 
+@dataclass
+class Feed:
+    """A step that reads an image. The file may be the user's, or feed other steps, so it is never changed."""
+
+    step: Step
+    path: str | None
+    """None if the image is in no file."""
+    substitute: Callable[[bytes], None]
+    """Makes the step read these bytes in its place."""
+    source: str
+    arch: str | None
+    """What the step makes of it. None for the image's own."""
+    max_registers: int | None = None
+    kind: str = "ptx"
+
+
+def substitution(path: str, scratch: str, number: str, data: bytes) -> str:
+    """A temporary file with `data` for a feed's step to read. It keeps the name, which debug info can record."""
+    os.mkdir(folder := os.path.join(scratch, f"patched-{number}"))
+    files.write(path := os.path.join(folder, os.path.basename(path)), data)
+    return path
+
+
 def diversion(output: str, scratch: str, number: int = 0) -> str:
     """A temporary file for a site's step to write. It keeps the output's name, which debug info can record."""
     os.mkdir(folder := os.path.join(scratch, f"unpatched-{number}"))
@@ -74,6 +98,8 @@ class Unit:
     """Stores bytes in the unit's output, for the link to find. Returns the file that it wrote."""
     kind: str = "cubin"
     """Of the images that the link will make."""
+    bypasses: str | None = None
+    """A kind of image that the link makes anew and out of sight, as with PTX under link-time optimisation."""
 
 
 @dataclass
@@ -84,6 +110,7 @@ class Plan:
     uncacheable: str | None = None
     """Why none of its steps can be kept: a key of `counters.REASONS`."""
     sites: list[Site] = field(default_factory=list)
+    feeds: list[Feed] = field(default_factory=list)
     units: list[Unit] = field(default_factory=list)
     jobs: int = 1
     preface: bytes = b""
@@ -100,8 +127,13 @@ class Plan:
         """Whether the first step is a program that stays as it is when patch steps are put in."""
         first = self.steps[0]
         return bool(first.recipe) and all(
-            place.step is not first for places in (self.sites, self.units) for place in places
+            place.step is not first for places in (self.sites, self.feeds, self.units) for place in places
         )
+
+    def insert_before(self, later: Step, work: Callable[[], None]) -> None:
+        step = Step(work, after=list(later.after))
+        later.after.append(step)
+        self.steps.insert(self.steps.index(later), step)
 
     def insert_after(self, earlier: Step, work: Callable[[], None]) -> None:
         """Run `work` after `earlier`, and after what was put in there before, but ahead of all that needs it."""

@@ -12,6 +12,7 @@ from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine.findings import Outcome
 from sasswrap.errors import Error
+from sasswrap.ir.kinds import KINDS
 from sasswrap.plan import runner
 from sasswrap.plan.model import Link, Plan, Step, Unit
 from sasswrap.wrapper.call import Call
@@ -24,7 +25,7 @@ def run(call: Call, patcher: Patcher, scratch: str) -> int:
     noted = patcher.noted.read(inputs)
     at_link = patcher.pipeline_of(None)
     applies = bool(noted or (at_link and at_link.applies)) or any(map(patcher.may_apply_to, invocation.device_sources))
-    may_patch = invocation.makes_machine_code and (invocation.device_sources or invocation.links)
+    may_patch = invocation.makes_images and (invocation.device_sources or invocation.links)
     if applies and may_patch and invocation.runs_its_output:
         raise _unreachable("the program would run before it is patched")
     step = Step(invocation.command(call.tool))
@@ -66,7 +67,7 @@ class _Product:
         self._links_others = False
         for given in inputs:
             with suppress(Error):  # A linker script, say. The linker has accepted it.
-                walk.rewrite(given, self._see_input)
+                walk.scan(given, self._see_input)
         self._source = sources[0] if len(sources) == 1 and not self._links_others else None
         self._relocatable: list[Image] = []
         self._saw_an_image = False
@@ -103,8 +104,13 @@ class _Product:
             raise _unreachable(f"{place.label} holds its device code in a form that cannot be edited")
         if image.kind == "lto":
             raise _unreachable(f"{place.label} is for link-time optimisation, and does not list its functions")
-        if image.kind != "cubin" or files.digest(image.data) in self._finished:
+        if image.kind not in KINDS or files.digest(image.data) in self._finished:
             return None
+        for source in self._sources:
+            if stage := self._patcher.missed_by(image, place, source):
+                raise _unreachable(f"{stage.title} works on {stage.pass_.kind.upper()}, and that is compiled by then")
+        if image.kind == "ptx":
+            return self._patcher.patch_compiled(image, place, self._sources[0]) if self._sources else None
         if not image.final:
             self._relocatable.append(image)
         if self._source and not self._inputs:

@@ -13,7 +13,6 @@ from sasswrap.containers import walk
 from sasswrap.engine import run
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.errors import Error
-from sasswrap.ir.kinds import KINDS
 from sasswrap.wrapper import notes
 from sasswrap.wrapper.call import Call
 from sasswrap.wrapper.notes import Note
@@ -62,7 +61,7 @@ class NotedUnits:
             return set()
         if self._runtime is None:
             paths = {path for path in inputs if os.path.basename(path) in self._call.invocation.runtime_libraries}
-            images = [(image, place) for path in paths for image, place in walk.images(path) if image.kind in KINDS]
+            images = [(image, place) for path in paths for image, place in walk.images(path) if image.kind == "cubin"]
             self._runtime = {notes.fingerprint(f.name) for found in images for f in run.lift(*found).functions}
         return {symbol for symbol in symbols if notes.fingerprint(symbol) in self._runtime}
 

@@ -144,7 +144,7 @@ class _Miss:
             "sources": call.invocation.sources,
             "outputs": call.invocation.outputs,
             "config": call.config and call.config.path,
-            "findings": [vars(finding) for finding in findings],
+            "findings": [finding.record() for finding in findings],
         }
         lines = "".join(f"sasswrap: {finding}\n" for finding in findings)
         return files.encode(lines), f"{json.dumps(record)}\n".encode()

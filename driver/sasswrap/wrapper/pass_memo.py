@@ -16,9 +16,9 @@ from sasswrap.cache.memo import Memo, Slot
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run
 from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.modules import plugins_code, tables
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.plan.recipe import Reads
-from sasswrap.wrapper.modules import plugins_code
 
 NAME = "passes"
 _ENGINE = ("config", "containers", "engine", "ir")
@@ -36,7 +36,8 @@ def process(memo: Memo, image: Image, place: Place, pipeline: Pipeline, origins:
     programs = [program for stage in stages for program in stage.pass_.programs()]
     env = key.variables(os.environ, (*key.FOR_PROGRAMS, *key.FOR_PASSES))
     words = [pipeline.document.folder, *pipeline.files, *programs, *(f"{name}={value}" for name, value in env.items())]
-    facts = [NAME, files.digest(image.data), _engine_digest(), pipeline.digest(), [stage.number for stage in stages]]
+    subject = [files.digest(image.data), image.arch, image.max_registers]
+    facts = [NAME, subject, _engine_digest(), pipeline.digest(), [stage.number for stage in stages]]
     loose = list(map(memo.spelling.loosen_word, words))
     slot = Slot(memo, [facts, selection, loose], memo.spelling, os.environ.get("PATH", os.defpath))
     if found := slot.find(functools.partial(_decode, place)):
@@ -45,7 +46,7 @@ def process(memo: Memo, image: Image, place: Place, pipeline: Pipeline, origins:
     start = time.monotonic()
     result = run.process(image, place, pipeline, origins)
     memo.count(NAME, seconds := time.monotonic() - start, reused=False)
-    parts = [result.data, json.dumps([vars(replace(finding, image="")) for finding in result.findings]).encode()]
+    parts = [result.data, json.dumps([replace(finding, image="").record() for finding in result.findings]).encode()]
     reads = Reads(programs, [*pipeline.files, *plugins_code()], probed=pipeline.absent)
     pinned = memo.spelling.left_in(b"".join(parts)) - memo.spelling.left_in(image.data)
     memo.later(functools.partial(slot.keep, parts, reads, pinned, seconds))
@@ -66,4 +67,4 @@ def _engine_digest() -> str:
     """By its contents, as a checkout changes with no new version, and each machine has it in another place."""
     home = glob.escape(os.path.dirname(sasswrap.__file__))
     paths = [path for name in _ENGINE for path in sorted(glob.glob(f"{home}/{name}/**/*.py", recursive=True))]
-    return files.digest(*map(files.read, paths))
+    return files.digest(*map(files.read, [*paths, *tables()]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,14 +12,13 @@ from sasswrap.cache.manifest import GLOB
 from sasswrap.cache.memo import Memo
 from sasswrap.config.document import Document, absolute
 from sasswrap.config.selectors import Origin, Subject
-from sasswrap.containers import elf
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline, run
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Damaged, Error
 from sasswrap.ir.kinds import KINDS
-from sasswrap.plan.model import Link, Plan, Site, Unit
+from sasswrap.plan.model import Feed, Link, Plan, Site, Unit
 from sasswrap.plan.recipe import Ask
 from sasswrap.wrapper import notes, pass_memo
 from sasswrap.wrapper.call import Call
@@ -36,6 +34,7 @@ class Patcher:
         """By the config's path. A link adds those that its inputs name."""
         self._relocatable: dict[str, list[Image]] = {}
         self._has_machine_code: set[str] = set()
+        self._unread: list[Feed] = []
         self.findings: list[Finding] = []
         self.pipelines = [self._load(document) for document in {d.path: d for d in call.configs.values() if d}.values()]
         self.files = list(dict.fromkeys(path for loaded in self.pipelines for path in loaded.files))
@@ -58,9 +57,9 @@ class Patcher:
     def _compiler_version(self) -> str:
         return self._call.invocation.version(self._call.tool, self._ask)
 
-    def _stages_of(self, source: str) -> list[Stage]:
+    def _stages_of(self, source: str, kind: str | None = None) -> list[Stage]:
         loaded = self.pipeline_of(source)
-        return loaded.stages if loaded else []
+        return [stage for stage in loaded.stages if kind in (None, stage.pass_.kind)] if loaded else []
 
     def may_apply_to(self, source: str) -> bool:
         """Whether an apply block could select any function of this source."""
@@ -78,16 +77,18 @@ class Patcher:
         """False if there is nothing that any pass could see."""
         count = len(plan.steps)
         has_passes = any(loaded.stages for loaded in self.pipelines)
+        for feed in plan.feeds:
+            if self._stages_of(feed.source, feed.kind):
+                plan.insert_before(feed.step, partial(self._patch_feed, feed))
+                plan.insert_after(feed.step, partial(self._refuse_unread, feed))
         for site in plan.sites:
-            if self.pipeline_of(site.source) or (
+            if (site.source and self._stages_of(site.source, site.kind)) or (
                 site.source is None and (has_passes or self.noted.read(site.link_inputs()))
             ):
                 plan.insert_after(site.step, partial(self._patch_site, site, site.divert()))
         for unit in plan.units:
             if self.pipeline_of(unit.source):
                 plan.insert_after(unit.step, partial(self.finish_unit, unit))
-        if self._memo and len(plan.steps) > count:
-            self._memo.later(partial(importlib.import_module, elf.LIBRARY))
         return len(plan.steps) > count
 
     def _patch_site(self, site: Site, unpatched: str) -> None:
@@ -106,6 +107,33 @@ class Patcher:
         if self._memo and data != image.data and KINDS[site.kind].same_but_for_code(image.data, data):
             self._memo.patches[site.path] = [(image.data, data)]
 
+    def _patch_feed(self, feed: Feed) -> None:
+        if feed.path is None:
+            for stage in self._stages_of(feed.source, feed.kind):
+                if stage.block.applies and stage.block.selector(Subject(origin=self._origin(feed.source))) is not False:
+                    raise Error(f"{stage.title} cannot reach PTX that is in no plain file. Put it in one.")
+        elif os.path.isfile(feed.path):
+            try:
+                image = KINDS[feed.kind].read(files.read(feed.path))
+                image = replace(image, arch=feed.arch or image.arch, max_registers=feed.max_registers)
+                run.lift(image, Place(feed.source))
+            except Damaged:
+                self._unread.append(feed)  # The compiler has its own words for that, if it agrees.
+                return
+            if (data := self.patch_compiled(image, Place(feed.source), feed.source)) != image.data:
+                feed.substitute(data)
+
+    def _refuse_unread(self, feed: Feed) -> None:
+        if feed in self._unread and any(stage.block.applies for stage in self._stages_of(feed.source, feed.kind)):
+            raise Error(
+                f"the PTX of {feed.source} cannot be read, so its passes cannot run. Leave them out with SASSWRAP_SKIP."
+            )
+
+    def missed_by(self, image: Image, place: Place, source: str) -> Stage | None:
+        """An apply block that wanted what this image was compiled from."""
+        stages = (stage for stage in self._stages_of(source, KINDS[image.kind].made_from or "") if stage.block.applies)
+        return next((stage for stage in stages if run.may_select(stage, image, place, self._origin(source))), None)
+
     def _process(self, image: Image, place: Place, loaded: Pipeline, origins: run.Origins) -> Image:
         process = partial(pass_memo.process, self._memo) if self._memo else run.process
         result = process(image, place, loaded, origins)
@@ -116,7 +144,8 @@ class Patcher:
     def patch_compiled(self, image: Image, place: Place, source: str) -> bytes:
         if not (loaded := self.pipeline_of(source)):
             return image.data
-        self._has_machine_code.add(source)
+        if image.kind == "cubin":
+            self._has_machine_code.add(source)
         if not image.final:
             self._relocatable.setdefault(source, []).append(image)
             loaded = loaded.reports_only()
@@ -149,7 +178,9 @@ class Patcher:
 
     def finish_unit(self, unit: Unit) -> None:
         """Hand relocatable code on to the link, if an apply block wants it."""
-        stages = [stage for stage in self._stages_of(unit.source) if stage.pass_.kind == unit.kind]
+        if unit.bypasses:
+            self._refuse_bypassed(unit, unit.bypasses)
+        stages = self._stages_of(unit.source, unit.kind)
         images = self._relocatable.get(unit.source, [])
         if not unit.relocatable and not images:
             if unit.source not in self._has_machine_code:
@@ -172,6 +203,20 @@ class Patcher:
                 earlier = self._memo.patches.get(holder, [])
                 self._memo.patches[holder] = [*earlier, (notes.ANY_DIGEST, note.digest.encode())]
             self._record(certain, unit, targets, Outcome.DEFERRED, "it runs at the device link")
+
+    def _refuse_bypassed(self, unit: Unit, kind: str) -> None:
+        stages = self._stages_of(unit.source, kind)
+        reason = f"link-time optimisation makes its {kind.upper()} anew inside nvlink"
+        origin, symbols = self._origin(unit.source), unit.functions() if stages else ()
+        for stage, arch, symbol in product(stages, unit.architectures, symbols):
+            if stage.block.applies and stage.block.selector(Subject(arch, [symbol], origin)):
+                raise Error(
+                    f"{stage.title} matches {unit.source}, and cannot reach it: {reason}. "
+                    "Compile that file without -dlto, or leave it out of the block."
+                )
+        self._record(
+            [stage for stage in stages if not stage.block.applies], unit, unit.architectures, Outcome.DECLINED, reason
+        )
 
     def _note(self, unit: Unit, symbols: set[str], certain: list[Stage]) -> notes.Note:
         loaded = self.pipeline_of(unit.source)

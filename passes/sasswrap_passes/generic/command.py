@@ -24,9 +24,10 @@ class Command(ImagePass):
     name = "command"
 
     run: tuple[str, ...]
-    on: Literal["cubin"] = "cubin"
+    on: Literal["cubin", "ptx"] = "cubin"
 
     def check(self, folder: str) -> None:
+        object.__setattr__(self, "kind", self.on)
         if len(self.run) < 2:
             raise OptionError("run", 'must be a list of words, such as ["{python}", "fix.py", "{in}", "{out}"].')
         for word in self.run:

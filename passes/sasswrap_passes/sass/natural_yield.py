@@ -21,12 +21,7 @@ class NaturalYield(FunctionPass):
             raise OptionError("max_stall", "must be 1 to 11: with any other stall a warp cannot keep issuing.")
 
     def run(self, function: Function) -> None:
-        for instruction in function:
-            if (
-                not instruction.keep_issuing
-                and 1 <= instruction.stall <= self.max_stall
-                and not instruction.reuse
-                and instruction.mnemonic in _PLAIN_ARITHMETIC
-                and instruction.editable
-            ):
+        stalls = range(1, self.max_stall + 1)
+        for instruction in function.select(_PLAIN_ARITHMETIC, keep_issuing=0, stall=stalls, reuse=0):
+            if instruction.editable:
                 instruction.keep_issuing = 1

@@ -44,7 +44,7 @@ class NvccInvocation(Invocation):
         self.mode = next((mode for mode in flags.COMPILE_MODES if self.has(mode)), None)
         self.links = self.mode is None or self.has("-dlink")
         self.runs_its_output = self.has("-run")
-        self.makes_machine_code = self.mode not in flags.NO_MACHINE_CODE
+        self.makes_images = self.mode not in flags.NO_IMAGES
         self.products = self._products()
         if self.has("-MD", "-MMD"):
             self.depfiles = list(dict.fromkeys(map(self.depfile_of, self.sources)))

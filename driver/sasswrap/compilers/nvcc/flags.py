@@ -76,7 +76,7 @@ COMPILE_MODES = {
     "-dc": ".o",
     "-dw": ".o",
 }
-NO_MACHINE_CODE = ("-ptx", "-optix-ir", "-ltoir", "-tilebc")
+NO_IMAGES = ("-optix-ir", "-ltoir", "-tilebc")
 
 QUERIES = ("-E", "-M", "-MM", "-dryrun", "-h", "-V", "-code-ls", "-arch-ls", "-clean", "-fdevice-syntax-only")
 

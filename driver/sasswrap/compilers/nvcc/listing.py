@@ -80,6 +80,15 @@ class Line:
         value = [after for before, after in pairwise(spans) if before[0] == "-o"][-1]
         self.text = self.text[: value.start()] + shlex.quote(path) + self.text[value.end() :]
 
+    def redirect_input(self, old: str, new: str) -> None:
+        def changed(word: str) -> str:
+            return word.removesuffix(old) + new if word == old or word.endswith(f"file={old}") else word
+
+        def requoted(span: re.Match[str]) -> str:
+            return span[0] if changed(word := _unquote(span[0])) == word else shlex.quote(changed(word))
+
+        self.text, self.words = _WORD.sub(requoted, self.text), list(map(changed, self.words))
+
 
 @dataclass
 class Listing:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from sasswrap import files
-from sasswrap.compilers import depfile, locate
+from sasswrap.compilers import depfile, locate, ptx_reads
 from sasswrap.compilers.nvcc import dependencies, flags, gcc_style, graph, intermediates, listing, recipes, units
 from sasswrap.compilers.nvcc.command import NvccInvocation
 from sasswrap.compilers.nvcc.listing import Line, Listing, Role
-from sasswrap.plan.model import Link, Plan, Site, Step, Unfamiliar, Unit, diversion
+from sasswrap.plan.model import Feed, Link, Plan, Site, Step, Unfamiliar, Unit, diversion, substitution
 from sasswrap.plan.recipe import Ask, Reads
 
 _PREFIX = "tmpxft_00000000_"
@@ -80,7 +81,8 @@ class _Planner:
             list(self._steps.values()),
             self._step_env,
             uncacheable=self._why_uncacheable(),
-            sites=list(map(self._site, self._image_writers())),
+            sites=[*map(self._site, self._image_writers()), *self._ptx_outputs()],
+            feeds=[feed for line in self._lines(Role.ASSEMBLE, Role.PACK) for feed in self._feeds(line)],
             units=[unit for source in self._invocation.sources for unit in self._units(source)],
             jobs=threads if self._listing.threaded else 1,
             preface=os.fsencode(preface),
@@ -184,6 +186,41 @@ class _Planner:
 
         return Site(self._steps[line], output, divert, self._graph.source[line], link_inputs)
 
+    def _ptx_outputs(self) -> list[Site]:
+        lines = self._lines(Role.CICC) if self._invocation.mode == "-ptx" else []
+        return [replace(self._site(line), kind="ptx") for line in lines if line.value("-o")]
+
+    def _feeds(self, line: Line) -> list[Feed]:
+        """Each reader gets PTX of its own, as one file can be compiled for two chips that blocks tell apart."""
+        if line.role is Role.PACK:
+            found = [(path, arch) for kind, arch, path in graph.images(line) if kind == "ptx"]
+        else:
+            found = [
+                (word, line.value("-arch") or "") for word in line.words if word.endswith(".ptx") and line.value("-o")
+            ]
+
+        def substitute(path: str, number: int, data: bytes) -> None:
+            line.redirect_input(
+                path, substitution(path, self._scratch, f"{self._listing.lines.index(line)}-{number}", data)
+            )
+            self._steps[line].work = self._work(line)
+
+        def source(path: str) -> str:
+            return self._graph.source[self._graph.writers[path]] or path if path in self._graph.writers else path
+
+        limit = ptx_reads.max_registers(line.words)
+        return [
+            Feed(
+                self._steps[line],
+                path,
+                partial(substitute, path, n),
+                source(path),
+                arch.replace("compute", "sm"),
+                limit,
+            )
+            for n, (path, arch) in enumerate(found)
+        ]
+
     def _units(self, source: str) -> list[Unit]:
         lines = [line for line in self._listing.lines if self._graph.source[line] == source]
         packs = [line for line in lines if line.role is Role.PACK]
@@ -203,6 +240,7 @@ class _Planner:
                     link=link,
                     functions=partial(units.functions, lines),
                     attach=partial(units.attach, line),
+                    bypasses="ptx" if any(kind == "nvvm" for kind, _, _ in packed) else None,
                 )
             )
         return found

@@ -18,11 +18,24 @@ class Field(NamedTuple):
 
 STALL = Field(105, 4)
 KEEP_ISSUING = Field(109, 1)
+SCHEDULE = Field(105, 5)  # Those two together.
 WRITE_BARRIER = Field(110, 3)
 READ_BARRIER = Field(113, 3)
 WAIT_MASK = Field(116, 6)
 REUSE = Field(122, 4)  # Operands A, B and C, and a fourth bit with no visible effect.
 
+FIELDS = {
+    "stall": STALL,
+    "keep_issuing": KEEP_ISSUING,
+    "write_barrier": WRITE_BARRIER,
+    "read_barrier": READ_BARRIER,
+    "wait_mask": WAIT_MASK,
+    "reuse": REUSE,
+}
+MASK = (1 << 126) - (1 << 105)
+SCHEDULE_MASK = SCHEDULE.put(0, 0b11111)
+
+NO_BARRIER = 7
 MAX_STALL_WHILE_ISSUING = 11
 _NO_SUCH_BARRIER = 6  # There are barriers 0 to 5, and 7 means none.
 

@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 from sasswrap.containers.cubin import Code, Cubin, parse
+from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 from sasswrap.ir.module import IllegalEdit, Module
-from sasswrap.ir.sass import architectures, control
-from sasswrap.ir.sass.function import WORD_SIZE, Function
+from sasswrap.ir.sass import architectures
+from sasswrap.ir.sass.form import WORD_SIZE
+from sasswrap.ir.sass.function import Function
 
 
 class SassModule:
     def __init__(self, cubin: Cubin, sections: list[Code], data: bytearray) -> None:
         self._cubin, self._sections, self._data = cubin, sections, data
+        self.arch = cubin.arch
         self.uneditable = architectures.why_uneditable(cubin.arch)
         if not self.uneditable and not cubin.known_layout:
             self.uneditable = "the cubin's ELF layout is not one that this sasswrap knows"
         self.functions: list[Function] = []
+        step = WORD_SIZE if architectures.number(cubin.arch) >= architectures.EDITABLE[0] else WORD_SIZE // 2
         for section in sections:
             own_size = section.callees[0][1] if section.callees else section.size
             for name, start, size in [(section.name, 0, own_size), *section.callees]:
-                if size % WORD_SIZE and not self.uneditable:
+                if size % step:
                     raise Damaged(f"function {name} ends inside an instruction")
-                span = range(start, start + size, WORD_SIZE)
-                self.functions.append(Function(data, cubin.arch, section, name, span))
+                span = range(start, start + size, step)
+                self.functions.append(Function(data, cubin, section, name, span))
 
     @classmethod
-    def lift(cls, data: bytes) -> SassModule:
+    def lift(cls, image: Image) -> SassModule:
+        return cls._of(image.data)
+
+    @classmethod
+    def _of(cls, data: bytes) -> SassModule:
         cubin = parse(data)
         return cls(cubin, cubin.functions(), bytearray(data))
 
@@ -42,7 +50,7 @@ class SassModule:
 
     def replaced_by(self, data: bytes) -> SassModule:
         try:
-            new = self.lift(data)
+            new = self._of(data)
         except Damaged as cause:
             raise IllegalEdit(f"the result is not a valid cubin: {cause}") from None
         if new._cubin.arch != self._cubin.arch:
@@ -61,21 +69,24 @@ class SassModule:
             raise IllegalEdit(f"the result has a new function, {added[0]}")
         return new
 
-    def verify(self, before: Module, allowed: set[int]) -> dict[int, list[int]]:
+    def verify(self, before: Module, allowed: set[int], structural: bool) -> dict[int, list[int]]:
         assert isinstance(before, SassModule)
         touched = {self.functions[index].caller or self.functions[index].name for index in allowed}
         changes = {}
         for index, (old, new) in enumerate(zip(before.functions, self.functions, strict=True)):
             if index not in allowed:
-                beside_code = (new.caller or new.name) not in touched and (
-                    old.resources != new.resources or before._cubin.metadata(old.name) != self._cubin.metadata(new.name)
+                beside_code = (
+                    self._cubin is not before._cubin
+                    and (new.caller or new.name) not in touched
+                    and (old.resources, before._cubin.metadata(old.name))
+                    != (new.resources, self._cubin.metadata(new.name))
                 )
                 if old.code != new.code or beside_code:
                     raise IllegalEdit(f"it changed {new.name}, which the block does not select")
                 continue
-            changed = new._changes_since(old)
-            for instruction in changed:
-                if reason := control.why_illegal(instruction.word):
-                    raise IllegalEdit(f"illegal control code at {new.name}+{instruction.offset:#x}: {reason}")
-            changes[index] = [instruction.offset for instruction in changed]
+            if offsets := new._changes_since(old):
+                new._check_changes(offsets, old, structural)
+                changes[index] = offsets
+            elif len(old) != len(new):
+                changes[index] = []
         return changes

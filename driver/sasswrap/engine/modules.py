@@ -1,10 +1,13 @@
-"""The Python code that this process has loaded, which results depend on too."""
+"""The Python code that has been loaded, which results depend on too."""
 
 from __future__ import annotations
 
 import os
 import sys
 import sysconfig
+
+in_children: dict[str, str] = {}
+"""The files of the modules that only a plugin's child process has imported, by name."""
 
 
 def plugins_code() -> list[str]:
@@ -19,6 +22,12 @@ def plugins_code() -> list[str]:
     ]
 
 
+def tables() -> list[str]:
+    """The decoder's data."""
+    folder = os.path.join(os.path.dirname(os.path.dirname(__file__)), "ir", "sass", "tables")
+    return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+
+
 def loaded_modules() -> dict[str, str]:
     paths = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items())}
-    return {name: path for name, path in paths.items() if path and name != "__main__"}
+    return in_children | {name: path for name, path in paths.items() if path and name != "__main__"}

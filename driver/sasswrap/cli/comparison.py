@@ -1,0 +1,156 @@
+"""Pairs the functions of two files, and tells how each pair differs."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from sasswrap import files
+from sasswrap.cli import inputs
+from sasswrap.containers import ptx, walk
+from sasswrap.containers.image import Image, Place
+from sasswrap.engine import run as engine
+from sasswrap.errors import Error
+from sasswrap.ir.module import IllegalEdit
+from sasswrap.ir.ptx.function import PtxFunction
+from sasswrap.ir.sass import architectures, listing, saved_patch
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.saved_patch import Entry, SavedPatch
+
+T = TypeVar("T")
+Either = Function | PtxFunction
+Key = tuple[str, str, tuple[str, str], int]
+"""The kind, the architecture, the name with the caller's, and how many such came before."""
+Line = tuple[str, int | None, str]
+"""A sign, an offset and text."""
+
+
+@dataclass
+class Change:
+    kind: str
+    arch: str
+    name: str
+    old: Either | None
+    new: Either | None
+
+    @cached_property
+    def resources(self) -> dict[str, tuple[object, object]]:
+        if not isinstance(self.old, Function) or not isinstance(self.new, Function):
+            return {}
+        before, after = vars(self.old.resources), vars(self.new.resources)
+        return {name: (before[name], after[name]) for name in before if before[name] != after[name]}
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        old, new = self.old, self.new
+        if old is None or new is None:
+            return []
+        if isinstance(old, Function) and isinstance(new, Function) and len(old) == len(new):
+            return [(sign, at, _line(f, at)) for at in new._changes_since(old) for sign, f in (("-", old), ("+", new))]
+        rows = [_rows(old), _rows(new)]
+        matcher = difflib.SequenceMatcher(None, [text for _, text in rows[0]], [text for _, text in rows[1]])
+        found: list[Line] = []
+        for tag, *bounds in matcher.get_opcodes():
+            if tag != "equal":
+                found += [("-", *row) for row in rows[0][bounds[0] : bounds[1]]]
+                found += [("+", *row) for row in rows[1][bounds[2] : bounds[3]]]
+        return found
+
+    @property
+    def count(self) -> int:
+        return max(Counter(sign for sign, _, _ in self.lines).values(), default=0)
+
+    def record(self) -> dict[str, object]:
+        status = "added" if self.old is None else "removed" if self.new is None else "changed"
+        sides = {
+            side: [
+                {"offset": offset, "text": " ".join(text.split())} for mark, offset, text in self.lines if mark == sign
+            ]
+            for side, sign in (("old", "-"), ("new", "+"))
+        }
+        return {
+            "kind": self.kind,
+            "arch": self.arch,
+            "name": self.name,
+            "status": status,
+            "resources": self.resources,
+            **sides,
+        }
+
+
+def _line(function: Function, offset: int) -> str:
+    return listing.line(function, offset, function._load(offset), not architectures.why_uneditable(function.arch))
+
+
+def _rows(function: Either) -> list[tuple[int | None, str]]:
+    if isinstance(function, PtxFunction):
+        return [(None, line) for line in function.text.splitlines()]
+    return [(offset, _line(function, offset)) for offset in function._span]
+
+
+class Comparison:
+    """Each file is read twice, so that only the functions that differ stay in memory."""
+
+    def __init__(self, old: str, new: str, options: argparse.Namespace) -> None:
+        self._options, self._paths = options, (old, new)
+        self._digests = [self._collect(path, lambda _, function: _digests(function)) for path in self._paths]
+        keys = list(self._digests[0] | self._digests[1])
+        differing = {key for key in keys if self._digests[0].get(key) != self._digests[1].get(key)}
+        olds, news = (self._collect(path, lambda key, f: f if key in differing else None) for path in self._paths)
+        self.functions = len(keys)
+        self.changes = [
+            Change(key[0], key[1], named.name, olds.get(key), news.get(key))
+            for key in keys
+            if (named := news.get(key) if key in news else olds.get(key)) is not None
+        ]
+
+    def _collect(self, path: str, take: Callable[[Key, Either], T | None]) -> dict[Key, T]:
+        found: dict[Key, T] = {}
+        seen: Counter[object] = Counter()
+
+        def see(image: Image, place: Place) -> None:
+            if (image.kind == "cubin" or ptx.is_ptx(image.data)) and inputs.wants_arch(self._options, image.arch):
+                for function in engine.lift(image, place).functions:
+                    assert isinstance(function, Either)
+                    seen[name := (image.kind, image.arch, saved_patch.key(function.name, function.caller))] += 1
+                    key = (*name, seen[name])
+                    if inputs.wants(self._options, function) and (taken := take(key, function)) is not None:
+                        found[key] = taken
+
+        walk.scan(path, see)
+        return found
+
+    def as_patch(self) -> SavedPatch:
+        old, new = self._paths
+        if not self.changes:
+            raise Error(f"no function differs between {old} and {new}, so there is no edit to save.")
+        entries: list[Entry] = []
+        for change in self.changes:
+            try:
+                if not isinstance(change.old, Function) or not isinstance(change.new, Function):
+                    raise IllegalEdit("it is PTX" if change.old and change.new else "it is in only one of them")
+                entries.append(Entry.between(change.old, change.new))
+            except IllegalEdit as cause:
+                raise Error(
+                    f"the change to {change.name} ({change.arch}) from {old} to {new} cannot be a patch: {cause}. "
+                    "A patch is an edit of instructions in place, as `sasswrap lower` makes."
+                ) from None
+        # A namesake with other code, in another unit, must not pass for the compiler's having changed this one.
+        edited = {(entry.arch, saved_patch.key(entry.name, entry.caller)): entry for entry in entries}
+        pinned = {(entry.arch, entry.name, entry.before) for entry in entries}
+        for key, (digest, _) in self._digests[0].items():
+            if key[0] == "cubin" and (model := edited.get(key[1:3])) and (model.arch, model.name, digest) not in pinned:
+                entries.append(Entry(model.name, model.caller, model.arch, digest, digest, []))
+                pinned.add((model.arch, model.name, digest))
+        return SavedPatch({(e.arch, e.name, e.caller, e.before): e for e in entries}.values())
+
+
+def _digests(function: Either) -> tuple[str, object]:
+    if isinstance(function, PtxFunction):
+        return files.digest(function.text.encode()), None
+    return SavedPatch.digest(function), function.resources

@@ -1,0 +1,112 @@
+"""One pass on the selected functions of one image. Whether its edits are kept is not decided here."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from typing import cast
+
+from sasswrap.containers.image import Image, Place
+from sasswrap.engine.findings import Outcome, printable
+from sasswrap.engine.passes import Decline, FunctionPass, ImagePass, Job, PassError, Remark, Violation
+from sasswrap.engine.pipeline import Pipeline, Stage
+from sasswrap.engine.registry import describe_exception
+from sasswrap.errors import Error
+from sasswrap.ir.module import IllegalEdit, Module
+
+
+@dataclass
+class Verdicts:
+    """By the index of a function. None stands for the whole image."""
+
+    done: dict[int, Remark] = field(default_factory=dict)
+    refused: dict[int | None, tuple[Outcome, str]] = field(default_factory=dict)
+
+
+@dataclass
+class Attempt:
+    stage: Stage
+    pipeline: Pipeline
+    image: Image
+    place: Place
+    module: Module
+    selected: set[int]
+    verdicts: Verdicts = field(default_factory=Verdicts)
+
+    def run(self) -> tuple[Module, dict[int, list[int]]]:
+        """The edited copy, which has passed the engine's checks, and the offsets changed in each function."""
+        pass_ = self.stage.pass_
+        edited = self._edit_apart() if self.stage.is_plugin else self._edit(lambda _: None)
+        with self._blame(None):
+            changes = edited.verify(self.module, set(self.verdicts.done), structural=isinstance(pass_, FunctionPass))
+            if not pass_.edits and edited.lower() != self.module.lower():
+                raise IllegalEdit("it declares that it only reads")
+        return edited, changes
+
+    def _edit_apart(self) -> Module:
+        from sasswrap.engine import isolation
+
+        try:
+            data, self.verdicts = isolation.call(
+                lambda progress: (self._edit(progress).lower(), self.verdicts), self.pipeline.plugin_timeout
+            )
+        except isolation.Died as death:
+            raise self._failure(death.subject, str(death)) from None
+        with self._blame(None):
+            return self.module.replaced_by(data)
+        raise AssertionError("only a pass can decline")
+
+    def _edit(self, progress: Callable[[str], None]) -> Module:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            if isinstance(self.stage.pass_, ImagePass):
+                return self._transform(self.stage.pass_)
+            edited, pass_ = self.module.copy(), cast(FunctionPass, self.stage.pass_)
+            for index in sorted(self.selected):
+                progress(edited.functions[index].name)
+                with self._blame(index):
+                    said = pass_.run(edited.functions[index])
+                    self.verdicts.done[index] = (
+                        said if isinstance(said, Remark) else Remark(said if isinstance(said, str) else "")
+                    )
+                if index not in self.verdicts.done:
+                    edited.revert(index, self.module)
+            return edited
+
+    def _transform(self, pass_: ImagePass) -> Module:
+        functions = [self.module.functions[index] for index in sorted(self.selected)]
+        whole = {function.name for function in functions if not function.caller}
+        names = list(dict.fromkeys(function.name for function in functions if function.caller not in whole))
+        with self._blame(None):
+            data = pass_.transform(Job(self.module.lower(), self.image.arch, names, self.pipeline.document.folder))
+            if not isinstance(data, (bytes, bytearray)):
+                raise PassError(f"it returned {type(data).__name__}, not bytes")
+            edited = self.module.replaced_by(bytes(data))
+            self.verdicts.done = dict.fromkeys(self.selected, Remark())
+            return edited
+        return self.module
+
+    @contextmanager
+    def _blame(self, index: int | None) -> Iterator[None]:
+        """What a pass's code raises becomes a finding or an error."""
+        try:
+            yield
+        except Decline as reason:
+            self.verdicts.refused[index] = (Outcome.DECLINED, str(reason))
+        except Violation as message:
+            self.verdicts.refused[index] = (Outcome.FLAGGED, str(message))
+        except (Exception, SystemExit) as error:
+            if isinstance(error, IllegalEdit):
+                cause = f"its edit was refused: {error}"
+            else:
+                cause = str(error) if isinstance(error, PassError) else f"it raised {describe_exception(error)}"
+            raise self._failure("" if index is None else self.module.functions[index].name, cause) from error
+
+    def _failure(self, function: str, cause: str) -> Error:
+        stage, on = self.stage, f"{function} in " if function else ""
+        source = f" from {stage.source}" if stage.is_plugin else ""
+        return Error(
+            printable(f"{stage.title}{source} failed on {on}{self.place.label} ({self.image.arch}): {cause}. ")
+            + f"Fix the pass, or leave it out with SASSWRAP_SKIP={stage.block.id}."
+        )

@@ -1,0 +1,1 @@
+"""Plugins that are shared libraries. They are only ever loaded in a child process."""

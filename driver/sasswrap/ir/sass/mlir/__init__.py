@@ -1,0 +1,1 @@
+"""SASS as MLIR text in the generic syntax, and back. docs/sass.md describes it."""

@@ -1,0 +1,1 @@
+"""Learns the tables of the SASS decoder from nvdisasm. `make tables` runs it."""
