@@ -1,7 +1,6 @@
 """`sasswrap apply` and `harvest`, on every container."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -117,8 +116,10 @@ def test_nvjpeg(project):
     cubins = judge.cubins(project / "patched.so")
     assert len(cubins) == 165
     assert {arch for arch, _ in judge.flipped(NVJPEG, project / "patched.so")} == {arch for arch, _ in cubins} - old
-    with ThreadPoolExecutor(2) as pool:  # This nvdisasm reads every architecture in the library.
-        list(pool.map(lambda cubin: judge.disassembly(cubin[1], "12.9"), cubins))
+    # The corpus gate has nvdisasm judge every changed word. Here it gets a whole cubin of each ABI version.
+    changed = sorted(set(cubins) - set(judge.cubins(NVJPEG)), key=lambda cubin: -len(cubin[1]))
+    for arch in ("sm_70", "sm_121"):
+        judge.disassembly(dict(changed)[arch], "12.9")
     project.run("sasswrap", "apply", "--check", "patched.so")
     project.run("python", "-c", "import ctypes; ctypes.CDLL('./patched.so').nvjpegGetProperty")
 

@@ -2,14 +2,14 @@
 
 import re
 import struct
-import subprocess
 
 import pytest
 
-from sasswrap.ir.sass import architectures, control, opcodes
+from sass_tables import oracle
+from sasswrap.ir.sass import control
 from support import judge
 from support.project import APPLY, REPORT, kernel
-from support.toolkits import DATA, tool
+from support.toolkits import DATA, need, tool
 
 PLAIN_ARITHMETIC = {"FFMA", "FADD", "FMUL", "HFMA2", "IMAD", "IADD3", "LOP3"}
 
@@ -37,37 +37,12 @@ def test_natural_yield_flips_exactly_what_the_rule_says(project, arch, max_stall
     assert project.json("apply", "new.cubin")["changed"] is False
 
 
-def raw_disassembly(tmp_path, sm, words):
-    """The mnemonic of each word that nvdisasm accepts."""
-    nvdisasm = tool("nvdisasm", "12.9" if sm in (70, 72, 101) else "13")
-    while True:
-        (tmp_path / "raw").write_bytes(b"".join(word.to_bytes(16, "little") for word in words))
-        done = subprocess.run([nvdisasm, "-b", f"SM{sm}", tmp_path / "raw"], capture_output=True, text=True)
-        if done.returncode == 0:
-            found = re.findall(r"/\*([0-9a-f]{4,})\*/\s+(?:@\S+ )?(\w+)", done.stdout)
-            return {words[int(address, 16) // 16]: name for address, name in found}
-        bad = {int(address, 16) // 16 for address in re.findall(r"address 0x([0-9a-f]+)", done.stderr)}
-        assert bad, done.stderr
-        words = [word for index, word in enumerate(words) if index not in bad]
-
-
-@pytest.mark.parametrize("sm", architectures.EDITABLE)
-def test_nvdisasm_agrees_with_every_identified_opcode(tmp_path, sm):
-    """Each form is tried with each modifier bit set in turn, as some of them make it another instruction."""
-    bases = [
-        0x000FE200 << 96 | 0x0202 << 16 | 0x7000 | code | uniform << 91 for code in range(4096) for uniform in (0, 1)
-    ]
-    words = {base | 1 << bit for base in bases if opcodes.mnemonic(base, sm) for bit in (12, *range(72, 91))}
-    named = raw_disassembly(tmp_path, sm, sorted(word for word in words if opcodes.mnemonic(word, sm)))
-    assert {word: opcodes.mnemonic(word, sm) for word in named} == named
-    assert set(named.values()) == PLAIN_ARITHMETIC
-
-
 @pytest.mark.parametrize("sm", [75, 90, 120])
-def test_nvdisasm_agrees_on_which_stalls_are_legal(tmp_path, sm):
+def test_nvdisasm_agrees_on_which_stalls_are_legal(sm):
     ffma = 0x000FC000_00000004 << 64 | 0x00000003_02057223
     words = [ffma | stall << 105 | keep << 109 for stall in range(16) for keep in (0, 1)]
-    assert set(raw_disassembly(tmp_path, sm, words)) == {word for word in words if not control.why_illegal(word)}
+    need(oracle.tool("nvdisasm", sm))
+    assert list(map(bool, oracle.disassemble(words, sm))) == [not control.why_illegal(word) for word in words]
 
 
 def test_function_that_was_not_inlined_is_selected_alone_or_with_its_kernel(project):

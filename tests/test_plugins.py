@@ -5,6 +5,7 @@ import textwrap
 
 import pytest
 
+from sasswrap_passes import PASSES
 from support import judge
 from support.toolkits import ROOT
 
@@ -50,7 +51,7 @@ def test_options_are_typed_fields_and_an_edit_to_anything_patches_again(project,
         assert compile_(project, built)[1] == {"hot": [stall]}
     assert not list(project.dir.rglob("__pycache__"))
     listed = {entry["name"]: entry for entry in project.json("passes")["passes"]}
-    assert set(listed) == {"budget", "command", "mine", "natural-yield"}
+    assert set(listed) == {"mine", *PASSES}
     assert listed["mine"]["options"][0] == {"name": "stall", "type": "a whole number", "required": False, "default": 13}
 
 
@@ -79,7 +80,9 @@ def test_declined_function_keeps_its_bytes_and_gets_the_reason(project, built):
         ("fma.keep_issuing = 0; fma.reuse = 1", "reuse flag"),
         ("fma.read_barrier = 6", "barrier 6"),
         ("fma.stall = 16", "does not fit"),
-        ("list(function)[-1].stall = 1", "not editable"),
+        ('fma.set_operand(0, "R250")', "beyond the function's registers"),
+        ("import os; os._exit(0)", "exited with status 0"),
+        ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
     ],
 )
 def test_faulty_pass_gives_an_error_and_no_output(project, built, body, words, mode):
@@ -94,7 +97,7 @@ def test_faulty_pass_gives_an_error_and_no_output(project, built, body, words, m
     [
         ("def (", "SyntaxError"),
         ("import absent_module", "absent_module"),
-        (PLUGIN.format("").replace('"mine"', '"budget"'), "taken"),
+        (PLUGIN.format("") + 'class Twin(Mine):\n    name = "mine"', "taken"),
         (PLUGIN.format("").replace("stall: int", "mode: int"), "'mode'"),
         (PLUGIN.format("").replace("stall: int", "stall: complex"), "cannot have the type"),
     ],
@@ -103,6 +106,14 @@ def test_faulty_plugin(project, text, words):
     project.write("mine.py", text)
     message = project.fails("sasswrap", "passes", "--passes", "mine.py")
     assert "mine.py" in message and words in message
+
+
+@pytest.mark.parametrize("text", [PLUGIN.format("        while True: pass"), "while True: pass"], ids=["run", "import"])
+def test_plugin_that_hangs(project, built, text):
+    project.write("mine.py", text)
+    project.configure('plugins = ["mine.py"]\nplugin_timeout = 1\n[[pass]]\nname = "mine"\nmode = "apply"')
+    message = project.fails("sasswrap", "apply", built / "k.cubin", "-o", "out")
+    assert "mine.py" in message and "hangs" in message and not (project / "out").exists()
 
 
 def test_installed_pass(project, built):

@@ -22,8 +22,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
-from sass_tables import oracle
 
+from sass_tables import oracle
 from sasswrap.config.document import Document
 from sasswrap.containers import cubin, walk
 from sasswrap.containers.image import Image, Place

@@ -19,12 +19,15 @@ fi
 # No wheel has nvcc 12. Its nvdisasm is the last to read sm_70. The two caches are peers in tests and benchmarks.
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then
-    echo "micromamba, mamba and conda are all missing, so the tests on CUDA 12.9 and on servers will be skipped." >&2
+    echo "micromamba, mamba and conda are all missing, so the tests on CUDA 12.9, mlir-opt and servers will be skipped." >&2
     exit 0
 fi
 rm -rf .toolkits/cuda12
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/cuda12" --override-channels --channel conda-forge \
     cuda-nvcc-tools=12.9 cuda-nvcc-impl=12.9 cuda-nvdisasm=12.9 ccache sccache
+
+rm -rf .toolkits/mlir
+"$conda" create --yes --quiet --prefix "$PWD/.toolkits/mlir" --override-channels --channel conda-forge mlir
 
 # The other servers for the tests of remote stores.
 rm -rf .toolkits/servers

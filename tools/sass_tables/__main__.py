@@ -38,7 +38,7 @@ def compile_kernels(folder: str) -> list[str]:
         (nvcc, sm, flags), output = jobs[number], f"{folder}/{number}.cubin"
         source = Path(__file__).with_name("kernels.cu")
         arguments = ["-cubin", f"-arch=sm_{sm}{oracle.suffix(sm)}", "-w", *flags.split(), str(source), "-o", output]
-        subprocess.run([nvcc.resolve(), *arguments], check=True, stderr=subprocess.DEVNULL)
+        subprocess.run([nvcc.resolve(), "-Wno-deprecated-gpu-targets", *arguments], check=True)
         return output
 
     with ThreadPoolExecutor(2) as pool:
@@ -48,8 +48,9 @@ def compile_kernels(folder: str) -> list[str]:
 def learn_line(line: tuple[int, ...], found: Samples) -> None:
     inherited: list[Draft] = []
     for sm in line:
-        pool = sum((found.get(other, Counter()) for other in LINES[line]), Counter[int]())
-        pool.update({word: count * _OWN_CODE_FIRST for word, count in found.get(sm, {}).items()})
+        pool = Counter({word: 0 for other in LINES[line] for word, _ in found.get(other, Counter()).most_common()})
+        for other in line:
+            pool.update({word: n * (_OWN_CODE_FIRST if other == sm else 1) for word, n in found.get(other, {}).items()})
         drafts, summary = generate.generate(sm, pool, inherited)
         files.write(isa.table_path(sm), generate.pack(drafts))
         print(summary, flush=True)

@@ -153,14 +153,14 @@ def _ask(words: list[int], sm: int) -> list[Marks | None]:
         done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"nvdisasm cannot draw the life ranges: {done.stderr[:400]}")
-    return _read_drawing(done.stdout, len(words))
+    return read_drawing(done.stdout, len(words))
 
 
 # // |      GPR      |  PRED  |
 # // |     000000011 |        |
 # // |   # 012345601 | # 01   |
 # /*0080*/ SHF.R.S32.HI R0, RZ, 0x1f, R6 ; // |   3 ^:    v   | 1 :    |
-def _read_drawing(text: str, count: int) -> list[Marks | None]:
+def read_drawing(text: str, count: int) -> list[Marks | None]:
     found: list[Marks | None] = [None] * count
     header: list[list[str]] = []
     columns: list[tuple[str, dict[int, int]]] = []

@@ -41,7 +41,7 @@ class Draft:
     """A word of this form, with a legal control code."""
     zero: int
     mnemonic: str
-    guard: str | None
+    guard: str
     modifiers: Table
     templates: list[Table]
     fields: list[list[Field]]
@@ -51,7 +51,6 @@ class Draft:
     excluded: list[tuple[int, int]] = field(default_factory=list)
     accesses: Table = field(default_factory=Table)
     reuse: list[int | None] = field(default_factory=list)
-    schedules: int = 0
     barriers: int = 0
     specific: bool = False
 
@@ -62,7 +61,7 @@ class Draft:
 
     @property
     def explained(self) -> int:
-        mask = GUARD_MASK if self.guard else 0
+        mask = GUARD_MASK
         for part in (self.modifiers, *self.templates):
             mask |= part.mask
         for one in self.all_fields:
@@ -85,7 +84,6 @@ class Draft:
             "excluded": self.excluded,
             "accesses": self.accesses.row(),
             "reuse": self.reuse,
-            "schedules": self.schedules,
             "barriers": self.barriers,
             "specific": self.specific,
         }
@@ -98,7 +96,7 @@ class Draft:
 
     def random_words(self, chance: random.Random) -> Iterator[int]:
         """Words of this form with the seed's modifiers. Their numbers are often 0 or all ones."""
-        masks = [one.mask for one in self.all_fields] + [GUARD_MASK] * bool(self.guard) + [self.carried & self.silent]
+        masks = [one.mask for one in self.all_fields] + [GUARD_MASK, self.carried & self.silent]
         tables = [(table.mask, list(table.entries)) for table in self.templates if table.mask]
         while True:
             word, noise = self.seed, chance.getrandbits(128)

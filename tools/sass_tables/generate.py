@@ -20,6 +20,8 @@ Drafts = dict[int, list[Draft]]
 
 _MOST_WAVES = 5
 _KINDS_OF_OPERAND = 0xE00 | 1 << 91
+_END_OF_ARITHMETIC = 0x110
+_CHANGE_THE_OPERANDS = {"X", "SX32", "HI", "U32", "F32", "F64", "64", "BF16_V2"}
 _SOURCES_B_AND_C = (1 << 72) - (1 << 32)
 
 
@@ -51,34 +53,47 @@ def generate(sm: int, samples: Counter[int], inherited: Sequence[Draft]) -> tupl
 
 
 def _identify(samples: Counter[int], sm: int) -> dict[int, Known]:
-    """The samples that are valid here. Where none has some kind of operand that their opcode takes, one is made up."""
+    """The samples that are valid here, and for arithmetic some made-up ones with the other kinds of operand."""
     counts: Counter[int] = Counter()
     for word, count in samples.items():
         counts[control.REUSE.put(word, 0) & ~GUARD_MASK | 0x1000] += count
     words = [word for word, _ in counts.most_common()]
     answers = {w: a for w, a in zip(words, oracle.disassemble(words, sm), strict=True) if a and a.is_valid}
-    present = {word & (0x1FF | _KINDS_OF_OPERAND) for word in answers}
-    models = {
-        (word & 0x1FF, answer.text.split()[1].partition(".")[0]): word for word, answer in reversed(answers.items())
-    }
+    models = {_variety(word, answer): word for word, answer in reversed(answers.items())}
     made_up = {
         word & ~_KINDS_OF_OPERAND & ~_SOURCES_B_AND_C | kinds: mnemonic
-        for (opcode, mnemonic), word in models.items()
+        for (opcode, mnemonic, *_), word in models.items()
         for kinds in values_under(_KINDS_OF_OPERAND)
-        if opcode | kinds not in present and opcode < 0x110  # Arithmetic, where those bits mean the same throughout.
+        if opcode < _END_OF_ARITHMETIC and not mnemonic.endswith("MMA")
     }
     for (word, mnemonic), answer in zip(made_up.items(), oracle.disassemble(list(made_up), sm), strict=True):
         if answer and answer.is_valid and layout.read(answer).mnemonic == mnemonic:
-            answers[word] = answer
+            answers.setdefault(word, answer)
     known: dict[int, Known] = {}
     for word, answer in answers.items():
         known.setdefault(word & isa.OPCODE_MASK, {})[word] = (answer, counts[word])
     return known
 
 
+def _variety(word: int, answer: oracle.Answer) -> tuple[int, str, int, frozenset[str]]:
+    said = layout.read(answer)
+    return word & 0x1FF, said.mnemonic, len(said.operands), frozenset(said.modifiers) & _CHANGE_THE_OPERANDS
+
+
 def _unread(drafts: list[Draft], known: Known) -> list[int]:
+    """A word from an unrelated chip does not count if a form says the same, as its silent bits may be wrong here."""
     forms = [draft.form() for draft in drafts]
-    return [word for word in known if not any(form.decode(word, 0) for form in forms)]
+
+    def is_said(answer: oracle.Answer) -> bool:
+        words = (
+            (form, form.encode(layout.read(answer), 0))
+            for form in forms
+            if form.mnemonic == layout.read(answer).mnemonic
+        )
+        return any(word is not None and not form.excludes(word) for form, word in words)
+
+    left = [word for word in known if not any(form.decode(word, 0) for form in forms)]
+    return [word for word in left if known[word][1] or not is_said(known[word][0])]
 
 
 def _seeds(drafts: list[Draft], known: Known, tried: set[int]) -> Iterator[int]:

@@ -203,3 +203,60 @@ KERNEL(calls)(int* p, int n) {
     }
   free(heap), p[T] = a;
 }
+
+#define FOUR(v) "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)
+KERNEL(written_in_ptx)(int4* p, int u) {
+  int4 a = p[T], d = p[T + 32];
+  asm volatile("{ .reg .b16 h; .reg .b64 l; cvt.sat.s8.s32 %1, %1; cvt.sat.u16.s32 %2, %2;"
+               "bfe.s32 %3, %3, %0, %4; bfi.b32 %0, %1, %2, %3, %4; bfind.shiftamt.s32 %1, %1; prmt.b32.rc8 %2, %2, %3, %4;"
+               "add.cc.u32 %0, %0, %4; addc.cc.u32 %1, %1, 5; madc.hi.cc.u32 %2, %2, %4, %3; subc.u32 %3, %3, %0; add.sat.s32 %0, %0, %1;"
+               "vmad.s32.s32.s32 %1, %1.h0, %2.b1, %3; vshl.u32.u32.u32.clamp %2, %2, %3; lop3.b32 %3, %0, %4, %2, 0x96;"
+               "mov.u32 %0, %%smid; mov.u64 l, %%globaltimer; cvt.u32.u64 %1, l; }" : FOUR(a) : "r"(u));
+  p[T + 64] = a;
+#if __CUDA_ARCH__ >= 750
+  asm volatile("cvt.pack.sat.u8.s32.b32 %0, %0, %1, %2;"
+               "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4]; movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;"
+               "mma.sync.aligned.m8n8k32.row.col.s32.s4.u4.s32 {%0, %1}, {%2}, {%3}, {%0, %1}; tanh.approx.f16x2 %2, %2; ex2.approx.f16x2 %3, %3;"
+               "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {%0, %1}, {%2}, {%3}, {%0, %1};" : FOUR(d) : "r"(a.x));
+#endif
+#if __CUDA_ARCH__ >= 800
+  asm volatile("{ .reg .b64 policy; cvt.rna.tf32.f32 %0, %0; cvt.rz.relu.f16x2.f32 %1, %1, %2; cvt.rz.bf16x2.f32 %2, %2, %3;"
+               "fma.rn.relu.f16x2 %3, %3, %0, %1; createpolicy.fractional.L2::evict_last.b64 policy, 0.5; min.NaN.f32 %0, %0, %1;"
+               "ld.global.L2::cache_hint.L2::256B.b32 %1, [%4], policy; discard.global.L2 [%4], 128;"
+               "applypriority.global.L2::evict_normal [%4+128], 128; }" : FOUR(d) : "l"(p));
+#endif
+#if __CUDA_ARCH__ >= 890
+  asm volatile("mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e5m2.f32 {%0, %1, %2, %3}, {%4, %5, %4, %5}, {%5, %4}, {%0, %1, %2, %3};"
+               : FOUR(d) : "r"(a.x), "r"(a.y));
+#endif
+#if __CUDA_ARCH__ >= 1000
+  asm volatile("{ .reg .b64 x, y; .reg .b8 small; .reg .b16 h; mov.b64 x, {%0, %1}; mov.b64 y, {%2, %3}; fma.rn.f32x2 x, x, y, x;"
+               "add.f32x2 y, x, y; mul.f32x2 x, x, y; mov.b64 {%0, %1}, x; max.f32 %2, %0, %1, %3; cvt.rn.satfinite.e2m1x2.f32 small, %0, %1;"
+               "cvt.rn.f16x2.e2m1x2 %3, small; cvt.rz.satfinite.ue8m0x2.f32 h, %2, %3; add.f32.f16 %1, h, %1; fma.rn.f32.bf16 %0, h, h, %0;"
+               "st.global.v8.f32 [%4], {%0, %1, %2, %3, %3, %2, %1, %0}; }" : FOUR(d) : "l"(p));
+#endif
+#ifdef __CUDA_ARCH_FEAT_SM100_ALL
+  asm volatile("{ .reg .pred q; .reg .b32 t; setp.ne.b32 q, %0, 0; tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%4], 64;"
+               "ld.shared.b32 t, [%4]; tcgen05.st.sync.aligned.32x32b.x4.b32 [t], {%0, %1, %2, %3}; tcgen05.wait::st.sync.aligned;"
+               "tcgen05.cp.cta_group::1.128x256b [t], %5; tcgen05.shift.cta_group::1.down [t]; tcgen05.fence::before_thread_sync;"
+               "tcgen05.mma.cta_group::1.kind::f16 [t], %5, %5, %4, q; tcgen05.mma.cta_group::1.kind::tf32 [t], [t], %5, %4, q;"
+               "tcgen05.mma.cta_group::1.kind::f8f6f4 [t], %5, %5, %4, 1; tcgen05.mma.sp.cta_group::1.kind::i8 [t], %5, %5, [t], %4, 0;"
+               "tcgen05.mma.cta_group::1.kind::mxf4.block_scale [t], %5, %5, %4, [t], [t], q; tcgen05.mma.ws.cta_group::1.kind::f16 [t], %5, %5, %4, q;"
+               "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%4]; redux.sync.max.f32 %0, %0, -1;"
+               "tcgen05.ld.sync.aligned.16x256b.x1.b32 {%0, %1, %2, %3}, [t]; tcgen05.wait::ld.sync.aligned; st.bulk.weak.shared::cta [%4], 64, 0;"
+               "tcgen05.dealloc.cta_group::1.sync.aligned.b32 t, 64; tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned; }"
+               : FOUR(d) : "r"(u), "l"(p));
+#endif
+#ifdef __CUDA_ARCH_FEAT_SM120_ALL
+  asm volatile("mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e2m1.e3m2.f32 {%0, %1, %2, %3}, {%4, %5, %4, %5}, {%5, %4}, {%0, %1, %2, %3};"
+               "mma.sync.aligned.m16n8k64.row.col.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0 {%0, %1, %2, %3}, {%4, %5, %4, %5}, {%5, %4},"
+               "{%0, %1, %2, %3}, %4, {0, 0}, %5, {0, 1};" : FOUR(d) : "r"(a.x), "r"(a.y));
+#endif
+  p[T] = d;
+}
+
+// Warp-uniform work in a loop, and conversions of parameters, which take other kinds of operand.
+KERNEL(uniform_work)(float* p, long long n, int i, unsigned u, float f, double d) {
+  for (long long k = blockIdx.x * n + i; k < n * u; k += (long long)gridDim.x * i - n)
+    p[(k << 3) + T] += float(k / u) + T / u + T % i + T / 7u + float(u) * __uint2float_ru(u) + double(f) * d + __frcp_rn(f) + (i >> u) + k * k;
+}

@@ -48,11 +48,12 @@ def _flip(seed: int, zero: int) -> Inquiry[Answer | None, Draft | None]:
     own, moved, *others = yield [seed, seed, *(seed ^ 1 << bit for bit in BITS)]
     if not own or not moved or not own.is_valid:
         return None
-    base = read(own)
+    if not (base := read(own)).guard:
+        return None
     targets = {place for place, _ in _atoms(read(moved), 0, set(), zero).items() - _atoms(base, 0, set(), zero).items()}
     atoms = _atoms(base, own.address, targets, zero)
     templates = [Table() for _ in base.operands]
-    guard = slots(base.guard._template)[0] if base.guard else None
+    guard = slots(base.guard._template)[0]
     draft = Draft(seed, zero, base.mnemonic, guard, Table(), templates, [[] for _ in base.operands])
     numbers: dict[int, dict[Place, Atom]] = {}
     for bit, answer in zip(BITS, others, strict=True):

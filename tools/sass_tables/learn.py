@@ -18,13 +18,14 @@ from sasswrap.ir.sass.operand import LAST, slots
 from sasswrap.ir.sass.statement import Statement
 
 Known = dict[int, tuple[Answer, int]]
-"""The real words of one opcode, each with its text and how often it occurs."""
+"""The words of one opcode, each with its text and how often it occurs. That is 0 for one from an unrelated chip."""
 
 _TRY_ALL_UP_TO_BITS = 8
 _MOST_GUESSES = 500
 _TRIALS_PER_ENTRY = 2
 _TRIALS_PER_FORM = 60
 _MOST_NARROWINGS = 5
+_MOST_TRIED_FOR_REUSE = 256  # Only loads, stores and the like have more, and they have no reuse flags.
 
 
 def predicts(form: Form, word: int, answer: Answer | None) -> bool:
@@ -100,7 +101,7 @@ def _candidates(draft: Draft, table: Table, known: Known) -> tuple[list[int], se
         guesses = [value ^ bit for value in real for bit in bits]
         guesses += [value ^ a ^ b for value in real[:8] for a, b in combinations(bits, 2)]
         guesses += [real[0] ^ a ^ b ^ c for a, b, c in combinations(bits, 3)]
-    return list(dict.fromkeys([*real, *guesses]))[: len(real) + _MOST_GUESSES], set(real)
+    return list(dict.fromkeys([*real, *guesses]))[: len(real) + _MOST_GUESSES], set(+counts)
 
 
 def _fill(
@@ -158,8 +159,8 @@ def _fill_modifiers(draft: Draft, known: Known, chance: random.Random) -> Inquir
 def _carry_what_varies(draft: Draft, known: Known) -> None:
     """A silent bit is fixed unless real code differs in it. Then it is carried, with the silent bits beside it."""
     form, varies = draft.form(), 0
-    for word, (answer, _) in known.items():
-        if (differs := (word ^ draft.seed) & form.mask) and not differs & ~draft.silent:
+    for word, (answer, count) in known.items():
+        if count and (differs := (word ^ draft.seed) & form.mask) and not differs & ~draft.silent:
             statement = form.decode(
                 word & ~form.modifiers.mask ^ differs | draft.seed & form.modifiers.mask, answer.address
             )
@@ -233,17 +234,22 @@ def _rule_out(draft: Draft, word: int, masks: list[int]) -> None:
 
 
 def _try_control_codes(draft: Draft) -> Inquiry[Answer | None, None]:
-    issuing = control.SCHEDULE.put(draft.seed, 0b10010)
-    words = [control.SCHEDULE.put(draft.seed, value) for value in range(32)]
-    words += [control.REUSE.put(issuing, 1 << bit) for bit in range(4)]
-    words += [barrier.put(draft.seed, 1) for barrier in (control.WRITE_BARRIER, control.READ_BARRIER)]
-    answers = yield words
+    """Modifiers under which the reuse flags mark other operands than the seed's are left to another form."""
+    issuing = control.STALL.put(control.KEEP_ISSUING.put(draft.seed, 1), 2)
+    own, mask = draft.seed & draft.modifiers.mask, draft.modifiers.mask
+    values = list(draft.modifiers.entries) if len(draft.modifiers.entries) <= _MOST_TRIED_FOR_REUSE else [own]
+    cases = [(value, control.REUSE.put(issuing & ~mask | value, 1 << bit)) for value in values for bit in range(4)]
+    barriers = [barrier.put(draft.seed, 1) for barrier in (control.WRITE_BARRIER, control.READ_BARRIER)]
+    write, read, *answers = yield [*barriers, *(word for _, word in cases)]
     form = draft.form()
-    accepted = [predicts(form, word, answer) for word, answer in zip(words, answers, strict=True)]
-    draft.schedules = sum(1 << value for value in range(32) if accepted[value])
-    draft.barriers, draft.reuse = accepted[36] + 2 * accepted[37], []
-    for word, answer in zip(words[32:36], answers[32:36], strict=True):
+    draft.barriers = predicts(form, barriers[0], write) + 2 * predicts(form, barriers[1], read)
+    marks = {index: frozenset({index} - {-1}) for index in range(-1, len(draft.templates))}
+    marked: dict[int, list[int | None]] = {}
+    for (value, word), answer in zip(cases, answers, strict=True):
         statement = answer and form.decode(word, answer.address)
-        marks = {index: frozenset({index} - {-1}) for index in range(-1, len(draft.templates))}
         fits = (index for index, mark in marks.items() if answer and statement and answer.says(statement.text(mark)))
-        draft.reuse.append(next(fits, None))
+        marked.setdefault(value, []).append(next(fits, None))
+    draft.reuse = marked[own]
+    for value in values:
+        if marked[value] != draft.reuse:
+            del draft.modifiers.entries[value]

@@ -18,9 +18,9 @@ def assemble(isa: Isa, wanted: Statement, address: int, old: int) -> int:
     """The word that takes the place of `old`, with its control code and its carried bits. Raises `IllegalEdit`."""
     wanted = wanted.without_alias()
     before = isa.identify(old)
-    found = isa.encode(wanted, address, old & OPCODE_MASK)
+    found = isa.encode(wanted, address, old & OPCODE_MASK, before)
     if not found and (ordered := _in_known_order(isa, wanted)):
-        wanted, found = ordered, isa.encode(ordered, address, old & OPCODE_MASK)
+        wanted, found = ordered, isa.encode(ordered, address, old & OPCODE_MASK, before)
     if not found:
         raise IllegalEdit(f"`{wanted.text()}` cannot be encoded for sm_{isa.sm}: {_why_not(isa, wanted)}")
     form, word = found

@@ -18,7 +18,6 @@ class Field(NamedTuple):
 
 STALL = Field(105, 4)
 KEEP_ISSUING = Field(109, 1)
-SCHEDULE = Field(105, 5)  # Those two together.
 WRITE_BARRIER = Field(110, 3)
 READ_BARRIER = Field(113, 3)
 WAIT_MASK = Field(116, 6)
@@ -33,7 +32,7 @@ FIELDS = {
     "reuse": REUSE,
 }
 MASK = (1 << 126) - (1 << 105)
-SCHEDULE_MASK = SCHEDULE.put(0, 0b11111)
+SCHEDULE_MASK = STALL.put(KEEP_ISSUING.put(0, 1), 15)
 
 NO_BARRIER = 7
 MAX_STALL_WHILE_ISSUING = 11

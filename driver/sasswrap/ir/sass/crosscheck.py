@@ -33,27 +33,26 @@ class Tally:
             return
         form = tables.identify(word) if tables and word else None
         # All but branches are the same at any address, which lets their encodings be kept.
-        if not tables or not (found := _encode(tables, fields, 0 if form and not form.has_target else offset)):
+        if not tables or not (rebuilt := _encode(tables, fields, 0 if form and not form.has_target else offset)):
             self.mismatches.append((offset, f"sass.{fields[0]} {fields[2]} cannot be encoded"))
             return
-        rebuilt, carried = found[0] | code, found[1]
+        rebuilt |= code
         if word is not None and (differs := rebuilt ^ word):
-            if differs & ~carried or fields_of(tables, word, offset) != fields_of(tables, rebuilt, offset):
+            if differs & control.MASK or fields_of(tables, word, offset) != fields_of(tables, rebuilt, offset):
                 self.mismatches.append((offset, f"the fields give {rebuilt:#034x}, and the word is {word:#034x}"))
                 return
             self.carried_bits += differs.bit_count()
         self.reencoded += 1
 
 
-@lru_cache(maxsize=1 << 16)
-def _encode(tables: isa.Isa, fields: Fields, offset: int) -> tuple[int, int] | None:
-    """The word, and the bits that its form carries."""
+@lru_cache(maxsize=1 << 17)
+def _encode(tables: isa.Isa, fields: Fields, offset: int) -> int | None:
     try:
         statement, opcode = statement_of(fields)
     except ValueError:
         return None
     found = tables.encode(statement, offset, opcode)
-    return (found[1], found[0].carried) if found else None
+    return found[1] if found else None
 
 
 def of_function(function: Function, decodes: bool) -> Tally:

@@ -20,6 +20,10 @@ _GUARDS = {
     ]
     for file in ("P", "UP")
 }
+_GUARD_BITS = {
+    file: {None: 7, f"{file}T": 7} | {guard.source: bits for bits, guard in enumerate(guards) if guard}
+    for file, guards in _GUARDS.items()
+}
 _DIRECTIONS = {"r": "read", "w": "write", "x": "read-write", "?": None}
 
 
@@ -88,8 +92,18 @@ class OperandForm:
         for field in fields:
             self.mask |= field.mask
         self.is_target = any(field.kind == "T" for field in fields)
+        self._encoded: dict[str, int | None] = {}
 
     def put(self, operand: Operand, address: int, zero: int) -> int | None:
+        if self.is_target:
+            return self._put(operand, address, zero)
+        if (text := operand.source) not in self._encoded:
+            if len(self._encoded) >= _MAX_KEPT_OPERANDS:
+                self._encoded.clear()
+            self._encoded[text] = self._put(operand, address, zero)
+        return self._encoded[text]
+
+    def _put(self, operand: Operand, address: int, zero: int) -> int | None:
         template = operand._template.replace("<T>", "<I>")
         bits = self.templates.bits_for(template)
         if bits is None and template == "<F>":
@@ -116,7 +130,7 @@ class Form:
         """The value under `mask`, and elsewhere the usual value of the carried bits."""
         self.carried: int = row["carried"]
         """Bits that vary in real code, and that nvdisasm does not show."""
-        self.guards = _GUARDS.get(row["guard"])
+        self._guards, self._guard_bits = _GUARDS[row["guard"]], _GUARD_BITS[row["guard"]]
         self.modifiers = _choice(row["modifiers"], lambda text: tuple(text.split(".")) if text else ())
         self.operands = [
             OperandForm(_choice(t, str), [Field(*field) for field in fields]) for t, fields in row["operands"]
@@ -126,8 +140,6 @@ class Form:
         self.accesses = _choice(row["accesses"], str)
         self.reuse: list[int | None] = row["reuse"]
         """For each reuse flag the operand that it marks, -1 if it marks none, and None if it is refused."""
-        self.schedules: int = row["schedules"]
-        """Bit N is set if N is legal in bits 105-109."""
         self.barriers: int = row["barriers"]
         """1 if it can set a write barrier, plus 2 if it can set a read barrier."""
         self.needs_specific: bool = row["specific"]
@@ -144,9 +156,8 @@ class Form:
             or (modifiers := self.modifiers.table.get(word & self.modifiers.mask)) is None
         ):
             return None
-        for mask, bits in self.excluded:
-            if word & mask == bits:
-                return None
+        if self.excluded and self.excludes(word):
+            return None
         try:
             operands = tuple([known[word & mask] for mask, known in self._readers])
         except KeyError:
@@ -155,7 +166,10 @@ class Form:
             operands = fresh
         if self.mnemonic == "IMAD":
             modifiers = imad_alias(modifiers, operands)
-        return _new(Statement, (self.mnemonic, modifiers, self.guards and self.guards[word >> 12 & 15], operands))
+        return _new(Statement, (self.mnemonic, modifiers, self._guards[word >> 12 & 15], operands))
+
+    def excludes(self, word: int) -> bool:
+        return any(word & mask == bits for mask, bits in self.excluded)
 
     def _read_operands(self, word: int, address: int) -> tuple[Operand, ...] | None:
         found = []
@@ -185,24 +199,15 @@ class Form:
         modifiers = self.modifiers.bits_for(statement.modifiers)
         if modifiers is None or len(statement.operands) != len(self.operands):
             return None
-        word = self.bits | modifiers
-        if self.guards:
-            guard = None if statement.guard and statement.guard.source in ("PT", "UPT") else statement.guard
-            if guard not in self.guards:
-                return None
-            word |= (self.guards.index(guard) if guard else 7) << 12
-        elif statement.guard:
+        if (guard := self._guard_bits.get(statement.guard.source if statement.guard else None)) is None:
             return None
-        parts = [
-            form.put(operand, address, self.zero)
-            for form, operand in zip(self.operands, statement.operands, strict=True)
-        ]
-        for part in parts:
-            if part is None:
+        word, taken = self.bits | modifiers | guard << 12, 0
+        for form, operand in zip(self.operands, statement.operands, strict=True):
+            part = form.put(operand, address, self.zero)
+            if part is None or (word ^ part) & taken & form.mask:  # Two operands can share bits, and must then agree.
                 return None
-            word |= part
-        # Two operands can share bits, and then they must agree.
-        return word if all(word & form.mask == part for form, part in zip(self.operands, parts, strict=True)) else None
+            word, taken = word | part, taken | form.mask
+        return word
 
 
 _new = tuple.__new__  # A third of the time of a NamedTuple's own constructor.

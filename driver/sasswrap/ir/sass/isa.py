@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from sasswrap import files
@@ -73,17 +73,20 @@ class Isa:
             self._identified[key] = found[0] if found else None
         return self._identified[key]
 
-    def encode(self, statement: Statement, address: int, opcode: int | None = None) -> tuple[Form, int] | None:
-        """The word without its control code, from the fields alone. `opcode` is preferred among those that fit."""
-        return next(self._encodings(statement.without_alias(), address, opcode), None)
+    def encode(
+        self, statement: Statement, address: int, opcode: int | None = None, own: Form | None = None
+    ) -> tuple[Form, int] | None:
+        """The word without its control code, from the fields alone.
 
-    def _encodings(self, statement: Statement, address: int, preferred: int | None) -> Iterator[tuple[Form, int]]:
-        opcodes = self.opcodes.get(statement.mnemonic, [])
-        for opcode in [preferred, *opcodes] if preferred in opcodes else opcodes:
-            for form in self.forms(opcode or 0):
-                word = form.encode(statement, address) if form.mnemonic == statement.mnemonic else None
-                if word is not None and form.decode(word, address):  # It may leave that value to another form.
-                    yield form, word
+        Some forms print alike and may not act alike, so the instruction's `own` is tried first, and then its opcode's.
+        """
+        statement, opcodes = statement.without_alias(), self.opcodes.get(statement.mnemonic, [])
+        opcodes = [opcode or 0, *opcodes] if opcode in opcodes else opcodes
+        for form in chain([own] if own else (), chain.from_iterable(map(self.forms, opcodes))):
+            word = form.encode(statement, address) if form.mnemonic == statement.mnemonic else None
+            if word is not None and not form.excludes(word):
+                return form, word
+        return None
 
     def text(self, word: int, address: int) -> str | None:
         """As nvdisasm prints it, but for white space."""

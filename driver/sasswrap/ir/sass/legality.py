@@ -28,8 +28,6 @@ class Surroundings:
 def why_not_this_control(form: Form | None, word: int, old: int) -> str | None:
     if (reason := control.why_illegal(word)) or form is None:
         return reason
-    if not form.schedules >> control.SCHEDULE.get(word) & 1:
-        return f"{form.mnemonic} cannot have that stall with that keep-issuing flag"
     if not (word ^ old) & ~control.SCHEDULE_MASK:
         return None
     flags, had = control.REUSE.get(word), control.REUSE.get(old)

@@ -78,6 +78,7 @@ class Operand:
         self._source: str | None = None
 
     @staticmethod
+    @lru_cache(maxsize=1 << 15)
     def parse(text: str) -> Operand:
         """From nvdisasm's spelling. Whether any instruction can take the result shows when it is assigned."""
         return _parse(text)
@@ -165,7 +166,6 @@ def _float_text(value: float) -> str:
     return repr(value) if math.isfinite(value) else f"{sign}{'INF' if math.isinf(value) else 'QNAN'}"
 
 
-@lru_cache(maxsize=1 << 15)
 def _parse(text: str) -> Operand:
     text = re.sub(r"\s+(?=[\[\]+])|(?<=[\[+])\s+", "", " ".join(text.split()))
     if "<" in text:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sasswrap.ir.sass import floats
 from sasswrap.ir.sass.operand import ZERO, Operand
 
-_TEXT = re.compile(r"\s*(?:@(\S+)\s+)?([A-Za-z]\w*)((?:\.\w+)*)(?:\s+(.*?))?\s*;?\s*", re.DOTALL)
+_TEXT = re.compile(r"\s*(?:@(\S+)\s+)?([A-Za-z]\w*)((?:\.\w+)*)(?:\s+(.*))?", re.DOTALL)
 _SEPARATOR = re.compile(r",(?![^{}]*\})")
 OWN_REUSE = ".REUSE"
 """The flag of a sparse MMA's metadata, which prints as `.reuse` and is not in the control code."""
@@ -24,9 +24,10 @@ class Statement(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Statement:
         """From nvdisasm's spelling. `.reuse` is dropped, as it is part of the control code. Raises ValueError."""
-        if not (match := _TEXT.fullmatch(text.replace(".reuse", ""))):
+        if not (match := _TEXT.fullmatch(text.replace(".reuse", "").rstrip("; \t\n"))):
             raise ValueError(f"{text!r} is not an instruction")
-        operands = tuple(map(Operand.parse, _SEPARATOR.split(match[4]))) if match[4] else ()
+        texts = _SEPARATOR.split(match[4] or "") if "{" in text else match[4].split(",") if match[4] else ()
+        operands = tuple(map(Operand.parse, texts))
         guard = Operand.parse(match[1]) if match[1] else None
         return cls(match[2], tuple(match[3].split(".")[1:]), guard, operands)
 
