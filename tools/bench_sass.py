@@ -71,13 +71,22 @@ def main() -> None:
                 seconds, peak = measure("sasswrap", "apply", library.path, "--config", config, "-o", output)
                 sizes = f"{os.path.getsize(library.path) / 2**20:.0f} MB | {library.largest / 2**20:.0f} MB"
                 figures = f"{seconds:.1f} s | {library.instructions / seconds / 1e6:.2f} M | {peak:.0f} MB"
-                print(f"| {library.name} | {sizes} | {library.instructions / 1e6:.1f} M | {mode} | {figures} |", flush=True)
+                print(
+                    f"| {library.name} | {sizes} | {library.instructions / 1e6:.1f} M | {mode} | {figures} |",
+                    flush=True,
+                )
         print("\n| the cubin with the most code in | instructions | nvdisasm, a second | sasswrap | ratio |")
         for library in libraries:
             count, data = library.most_code
             output.write_bytes(data)
-            theirs, ours = measure(oracle.tool("nvdisasm", 75), "-c", output)[0], measure(sys.executable, "-c", DECODE, output)[0]
-            print(f"| {library.name} | {count:,} | {count / theirs:,.0f} | {count / ours:,.0f} | {theirs / ours:.1f} |", flush=True)
+            theirs, ours = (
+                measure(oracle.tool("nvdisasm", 75), "-c", output)[0],
+                measure(sys.executable, "-c", DECODE, output)[0],
+            )
+            print(
+                f"| {library.name} | {count:,} | {count / theirs:,.0f} | {count / ours:,.0f} | {theirs / ours:.1f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

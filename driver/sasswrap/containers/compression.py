@@ -7,6 +7,9 @@ from sasswrap.errors import Damaged
 
 LZ4 = 0x2000
 ZSTD = 0x8000
+MOST_EFFORT = 3
+_LZ4_LEVELS = (2, 6, 9, 12)
+_ZSTD_LEVELS = (9, 16, 19, 22)
 
 
 def unpack(flags: int, packed: bytes, size: int) -> bytes:
@@ -18,16 +21,15 @@ def unpack(flags: int, packed: bytes, size: int) -> bytes:
     return data
 
 
-def pack(flags: int, data: bytes, room: int) -> bytes:
-    """`data` compressed hard enough to fit in `room` bytes, or as hard as it goes."""
+def pack(flags: int, data: bytes, effort: int) -> bytes:
+    """Each step of `effort`, from 0 to `MOST_EFFORT`, saves a few percent and takes several times as long."""
     if flags & LZ4:
         import lz4.block
 
-        return bytes(lz4.block.compress(data, mode="high_compression", compression=12, store_size=False))
+        return bytes(lz4.block.compress(data, "high_compression", compression=_LZ4_LEVELS[effort], store_size=False))
     import zstandard
 
-    packed = zstandard.compress(data, 19)
-    return packed if len(packed) <= room else min(packed, zstandard.compress(data, 22), key=len)
+    return zstandard.compress(data, _ZSTD_LEVELS[effort])
 
 
 def _unpack_lz4(packed: bytes, size: int) -> bytes | None:

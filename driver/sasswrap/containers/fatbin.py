@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import struct
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ _CUBIN = 2
 _CUBIN_GROUP = 0x100  # From `nvcc --concat`: several cubins compressed as one.
 _PTX = 1
 _LTO = 8
+_LIKELY_SAVING = 0.07
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 
 
@@ -30,6 +32,8 @@ class _Entry:
     sm: int
     flags: int
     unpacked_size: int
+    effort: int = 0
+    """With which it was last compressed."""
 
     @property
     def compressed(self) -> bool:
@@ -47,19 +51,25 @@ class _Entry:
     def fill(self, data: bytes) -> None:
         """Hold `data` in the same encoding, and in the same room if it fits."""
         if self.compressed:
-            self.unpacked_size = len(data)
+            self.unpacked_size, self.effort = len(data), 0
             struct.pack_into("<Q", self.header, 56, len(data))
-            data = compression.pack(self.flags, data, len(self.payload))
+            data = compression.pack(self.flags, data, self.effort)
             self.packed_size = len(data)
         self.payload = data.ljust(max(len(self.payload), _aligned(len(data))), b"\0")
 
-    def squeeze(self) -> None:
-        """Give up all the room that the entry can spare."""
-        if self.compressed and self.kind in (_CUBIN, _CUBIN_GROUP, _PTX):
-            old = bytes(self.payload[: self.packed_size])
-            packed = min(old, compression.pack(self.flags, self.contents(), 0), key=len)
-            self.packed_size = len(packed)
-            self.payload = packed.ljust(_aligned(len(packed)), b"\0")
+    @property
+    def can_shrink(self) -> bool:
+        return self.compressed and self.kind in (_CUBIN, _CUBIN_GROUP, _PTX)
+
+    def trim(self) -> None:
+        self.payload = bytes(self.payload[: self.packed_size]).ljust(_aligned(self.packed_size), b"\0")
+
+    def pack_harder(self) -> None:
+        self.effort += 1
+        packed = compression.pack(self.flags, self.contents(), self.effort)
+        if len(packed) < self.packed_size:
+            self.payload, self.packed_size = packed, len(packed)
+            self.trim()
 
     def encode(self) -> bytes:
         _SIZES.pack_into(self.header, 8, len(self.payload), self.packed_size)
@@ -125,22 +135,36 @@ def _rewrite(view: memoryview, place: Place, visit: Visitor, may_grow: bool) -> 
     changed = [_visit(entry, place.within(f" entry {n}"), visit) for n, entry in enumerate(entries, 1)]
     if not any(changed):
         return None
-
-    def excess() -> int:
-        return int(sum(len(entry.header) + len(entry.payload) for entry in entries) - room)
-
-    if not may_grow:
-        for entry in entries:
-            if excess() > 0:
-                entry.squeeze()
-        if excess() > 0:
-            raise Error(
-                f"{place.label}: the patched code needs {excess():,} bytes more than the file has for it. "
-                "Build through sasswrap-nvcc, which patches before packing, or compile with --no-compress."
-            )
-        entries[-1].payload = bytes(entries[-1].payload) + bytes(-excess())
+    excess = _shrink(entries, room)
+    if excess > 0 and not may_grow:
+        raise Error(
+            f"{place.label}: the patched code needs {excess:,} bytes more than the file has for it. "
+            "Build through sasswrap-nvcc, which patches before packing, or compile with --no-compress."
+        )
+    entries[-1].payload = bytes(entries[-1].payload) + bytes(max(0, -excess))
     body = b"".join(entry.encode() for entry in entries)
     return _HEADER.pack(magic, version, header_size, len(body)) + view[_HEADER.size : header_size] + body
+
+
+def _shrink(entries: list[_Entry], room: int) -> int:
+    """Compress harder until the entries fit, and only as many as that takes. Returns the bytes still too many."""
+
+    def excess() -> int:
+        return sum(len(entry.header) + len(entry.payload) for entry in entries) - room
+
+    elastic = sorted((entry for entry in entries if entry.can_shrink), key=lambda entry: entry.packed_size)
+    for entry in elastic if excess() > 0 else ():
+        entry.trim()
+    while excess() > 0 and elastic and (effort := min(e.effort for e in elastic)) < compression.MOST_EFFORT:
+        from concurrent.futures import ThreadPoolExecutor
+
+        chosen: list[_Entry] = []
+        for entry in elastic:
+            if entry.effort == effort and sum(one.packed_size for one in chosen) * _LIKELY_SAVING < excess():
+                chosen.append(entry)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            list(pool.map(_Entry.pack_harder, chosen))
+    return excess()
 
 
 def _visit(entry: _Entry, place: Place, visit: Visitor) -> bool:

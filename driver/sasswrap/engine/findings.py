@@ -20,7 +20,7 @@ class Outcome(str, Enum):
     DEFERRED = "deferred"  # Relocatable code: the pass runs at the device link.
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Finding:
     name: str
     """The pass."""
@@ -39,7 +39,7 @@ class Finding:
     """The number of instructions. A native plugin in report mode can count more than it lists."""
 
     def record(self) -> dict[str, object]:
-        return vars(self) | {"offsets": list(self.offsets)}
+        return {name: getattr(self, name) for name in self.__slots__} | {"offsets": list(self.offsets)}
 
     def __str__(self) -> str:
         name = self.name if self.id == self.name else f"{self.name} ({self.id})"
@@ -52,4 +52,6 @@ class Finding:
 
 def printable(text: str) -> str:
     """Names come from binaries, and must not be able to start a line or steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

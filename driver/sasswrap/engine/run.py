@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sasswrap.config.names import demangle
 from sasswrap.config.selectors import Origin, Subject
@@ -105,11 +105,9 @@ class _StageRun:
     def record(self, function: Routine | None, outcome: Outcome, remark: Remark) -> None:
         found = self.stage.finding(self.place.label, self.image.arch, outcome, remark.message)
         if function is not None:
-            offsets = array("I", remark.offsets) if remark.offsets else ()  # A library can have millions.
-            rewritten = remark.would_rewrite or len(offsets)
-            found = replace(
-                found, function=function.name, instructions=len(function), offsets=offsets, rewritten=rewritten
-            )
+            found.function, found.instructions = function.name, len(function)
+            found.offsets = array("I", remark.offsets) if remark.offsets else ()  # A library can have millions.
+            found.rewritten = remark.would_rewrite or len(remark.offsets)
         self.findings.append(found)
 
     def select(self, module: Module, origins: Origins) -> set[int]:
