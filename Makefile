@@ -5,7 +5,18 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without its bytecode, the wrapper would compile itself on every call.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench clean
+# Each library is installed when a target first needs it.
+LIBS := .toolkits/libraries
+NVJPEG := $(LIBS)/nvidia-nvjpeg-cu12@12.4.0.76
+CUBLAS := $(LIBS)/nvidia-cublas@13.11.0.59
+LEARN_FROM := $(NVJPEG) $(CUBLAS) $(addprefix $(LIBS)/nvidia-,cublas-cu12@12.9.3.13 cudnn-cu13@9.29.0.40 \
+	curand@10.4.5.76 cusparse@12.9.8.2 cusparselt-cu13@0.10.0 nccl-cu13@2.32.7 npp@13.2.0.93)
+SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 nppif.so.13 nppig.so.13 \
+	cusparseLt.so.0 cudnn_engines_precompiled.so.9 nccl.so.2 cublas.so.12
+library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
+CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13 cublasLt.so.13)
+
+.PHONY: demo test lint bench bench-sass corpus tables clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
@@ -21,6 +32,19 @@ lint: .venv/.dev
 
 bench: .toolkits/.ready
 	$(BIN)/python tools/bench.py
+
+bench-sass: .toolkits/.ready $(NVJPEG) $(CUBLAS)
+	$(BIN)/python tools/bench_sass.py $(call library,nvjpeg.so.12 cublas.so.13)
+
+corpus: .toolkits/.ready $(NVJPEG) $(CUBLAS)
+	$(BIN)/python tools/corpus.py $(CORPUS_FLAGS) $(CORPUS)
+
+tables: .toolkits/.ready $(LEARN_FROM)
+	PYTHONPATH=tools $(BIN)/python -m sass_tables $(call library,$(SAMPLED))
+
+$(LIBS)/%: | .venv/.made
+	$(BIN)/python -m pip install --quiet --no-deps --target $@.partial $(subst @,==,$*)
+	mv $@.partial $@
 
 clean:
 	rm -rf .venv .toolkits build dist

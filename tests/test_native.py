@@ -192,3 +192,14 @@ def test_plugin_that_cannot_be_loaded(project, built, old, new, words):
     install(project, "", source=PLUGIN.replace(old, new))
     message = project.fails("sasswrap", "apply", built / "k.cubin", "-o", "out")
     assert "passes/libmine.so" in message and words in message
+
+
+def test_the_tutorial_and_the_manuals_example_work(project):
+    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
+    said = project.run("sh", "-ec", "".join(steps), SASSWRAP=ROOT).stdout
+    counts = [re.search(pattern, said, re.MULTILINE)[1] for pattern in (r"would rewrite (\d+) of", r"^(\d+)$")]
+    assert counts[0] == counts[1] != "0" and "re-encode exactly (0 mismatches)" in said
+    source = re.search(r"```c\n(.*?)```", (ROOT / "docs" / "native-plugins.md").read_text(), re.DOTALL)[1]
+    install(project, "", source=source.replace("round-down", "mine"), block='mode = "apply"')
+    project.run("sasswrap", "apply", "sgemm.cubin", "-o", "out")
+    assert "FFMA R" not in judge.disassembly((project / "out").read_bytes())

@@ -103,9 +103,10 @@ def test_patch_is_made_on_every_build_until_the_code_changes(project):
     assert built == wanted and "edit.toml" in (project / "elsewhere/k.d").read_text()
     project.run("sasswrap", "apply", "--check", "elsewhere/k.o")
 
-    project.write("k.cu", source.replace("i < 48", "i < 47", 1))
-    assert "the compiler's code has changed" in project.fails("sasswrap-nvcc", *command, status=1)
-    assert not (project / "k.o").exists()
+    for changed in (source, source.replace("float* p", "float* p, int more = 0", 1)):
+        project.write("k.cu", changed.replace("i < 48", "i < 47", 1))
+        assert "the compiler's code has changed" in project.fails("sasswrap-nvcc", *command, status=1)
+        assert not (project / "k.o").exists()
 
 
 @pytest.mark.parametrize(

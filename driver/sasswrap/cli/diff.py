@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import filecmp
 from collections.abc import Iterator
 
 from sasswrap import files
@@ -36,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     changes, saved = compared.changes, (options.output or options.patch)
     edited = sum(change.count for change in changes)
     summary = f"{len(changes):,} of {count(compared.functions, 'function')} differ, in {count(edited, 'instruction')}"
-    if not changes and not options.fn and not options.sm and files.load(old)[:] != files.load(new)[:]:
+    if not changes and not options.fn and not options.sm and not filecmp.cmp(old, new, shallow=False):
         summary += "; other bytes do differ"
     if saved:
         text = compared.as_patch().text()

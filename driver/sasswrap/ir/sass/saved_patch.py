@@ -17,6 +17,7 @@ from sasswrap.ir.sass.instruction import Instruction
 FORMAT = 1
 # The names of static and anonymous functions hold hashes of the source's path, which differs between checkouts.
 _HAS_UNIT_ID = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_")
+_PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
 _HASH = re.compile(r"(?<=_)[0-9a-f]{8}(?:_\d+)?")
 
 
@@ -70,16 +71,24 @@ class SavedPatch:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = list(entries)
         self._by_name: dict[tuple[str, str], list[Entry]] = {}
+        self._by_stem: dict[str, list[Entry]] = {}
         for entry in self.entries:
             self._by_name.setdefault(key(entry.name, entry.caller), []).append(entry)
+            if not entry.caller:
+                self._by_stem.setdefault(_stem(entry.name), []).append(entry)
 
     @staticmethod
     def digest(function: Function) -> str:
         return files.digest(function.code)
 
     def entries_for(self, function: Function) -> list[Entry]:
-        """For any architecture."""
-        return self._by_name.get(key(function.name, function.caller), [])
+        """For any architecture. A function whose parameters have changed has another symbol, and is still meant."""
+        if (found := self._by_name.get(key(function.name, function.caller))) or function.caller:
+            return found or []
+        if not (namesakes := self._by_stem.get(_stem(function.name))):
+            return []
+        present = {key(section.name, None) for section in function._cubin.functions()}
+        return [entry for entry in namesakes if key(entry.name, None) not in present]
 
     @classmethod
     def read(cls, path: str) -> SavedPatch:
@@ -113,6 +122,14 @@ class SavedPatch:
 def key(name: str, caller: str | None) -> tuple[str, str]:
     first, second = (_HASH.sub("", text) if _HAS_UNIT_ID.search(text) else text for text in (name, caller or ""))
     return first, second
+
+
+def _stem(symbol: str) -> str:
+    """The name with its scopes and template arguments, and without its parameters."""
+    import pydemumble
+
+    signature = str(pydemumble.demangle(symbol) or symbol)
+    return _PARAMETERS.sub("", signature)
 
 
 def _quoted(text: str) -> str:
