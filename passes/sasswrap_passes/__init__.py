@@ -1,11 +1,20 @@
 """The built-in passes. A row is an entry point in all but the slow scan, and is imported only when named."""
 
 PASSES = {
+    "break-flags": "sasswrap_passes.shader.break_flags:BreakFlags",
+    "break_flags": "sasswrap_passes.shader.break_flags:BreakFlags",
     "budget": "sasswrap_passes.sass.budget:Budget",
     "command": "sasswrap_passes.generic.command:Command",
     "ffma-deftz": "sasswrap_passes.sass.ffma_deftz:FfmaDeftz",
     "ffma-interleave": "sasswrap_passes.sass.ffma_interleave:FfmaInterleave",
+    "late-inline": "sasswrap_passes.llvm.late_inline:LateInline",
+    "llvm-pipeline": "sasswrap_passes.llvm.pipeline:LlvmPipeline",
     "max-registers": "sasswrap_passes.ptx.max_registers:MaxRegisters",
     "natural-yield": "sasswrap_passes.sass.natural_yield:NaturalYield",
     "patch": "sasswrap_passes.sass.patch:Patch",
+    "promote": "sasswrap_passes.shader.promote:Promote",
+    "scalar-to-uniform": "sasswrap_passes.sass.scalar_to_uniform:ScalarToUniform",
+    "simplify": "sasswrap_passes.shader.simplify:Simplify",
+    "specialise": "sasswrap_passes.shader.specialise:Specialise",
+    "structurize": "sasswrap_passes.shader.structurize:Structurize",
 }

@@ -20,7 +20,7 @@ from sasswrap.engine import run as engine
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import CheckFailed, Error
-from sasswrap.ir.kinds import KINDS
+from sasswrap.ir.kinds import KINDS, TITLES
 
 if TYPE_CHECKING:
     from sasswrap.files import Buffer
@@ -90,9 +90,9 @@ class _Run:
             return None
         self.images += image.kind == "cubin"
         for stage in self.pipeline.stages:
-            if stage.pass_.kind != image.kind and engine.may_select(stage, image, place):
+            if image.kind not in stage.kinds and engine.may_select(stage, image, place):
                 self._refuse(
-                    stage, image, place, f"is compiled already, and the pass works on {stage.pass_.kind.upper()}"
+                    stage, image, place, f"is compiled already, and the pass works on {TITLES[stage.kinds[0]]}"
                 )
         if self.checking:
             self._require_idempotence(image, place)

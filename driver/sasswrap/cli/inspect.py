@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 from sasswrap.cli import inputs
@@ -22,11 +23,17 @@ _COLUMNS = ("instructions", "registers", "stack", "shared")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help=f"PTX, or {inputs.HELP}")
     parser.add_argument("--code", action="store_true", help="list the instructions too, with their control codes")
+    views = parser.add_mutually_exclusive_group()
+    views.add_argument("--cfg", action="store_true", help="draw each SASS function's control-flow graph, in DOT")
+    views.add_argument("--host", action="store_true", help="find each kernel's host stub, and what launches it")
     inputs.add_filters(parser)
     parser.epilog = "Example: sasswrap inspect app --sm sm_90 --fn '*gemm*' --code"
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.cfg or options.host:
+        status: int = import_module(f"sasswrap.cli.inspect_{'cfg' if options.cfg else 'host'}").run(options)
+        return status
     images: list[dict[str, Any]] = []
 
     def see(image: Image, place: Place) -> None:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import os
-import shutil
 
-from sasswrap import __version__, process
-from sasswrap.errors import Error, suggest
+from sasswrap import __version__
 
 VERBS = {
     "apply": "run the passes on a finished file, or check that they have been run",
@@ -18,12 +15,17 @@ VERBS = {
     "lower": "put MLIR text, with its hand edits, back into a file",
     "roundtrip": "check that lifting and lowering give the same bytes",
     "crosscheck": "check that each instruction can be encoded from its fields alone",
+    "verify": "check SASS for illegal instructions and scheduling hazards",
     "harvest": "write each function's code to a file of its own",
     "passes": "list the passes and their options",
-    "env": "print where the plugin header and the CMake package are",
+    "init": "write a first config for a project",
+    "env": "print the settings for a build system or a JIT compiler",
+    "doctor": "show the tools and the config in force, and prove that a compile is intercepted",
+    "report": "show what the last build did",
+    "tune": "find the passes that make a benchmark faster",
+    "bisect": "find the block and the kernel whose edit breaks a test",
     "cache": "show what the cache did and why, or trim, check or empty it",
 }
-_HOST_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
 
 _EPILOG = """\
 To patch as you build, put sasswrap-nvcc where nvcc was and add a sasswrap.toml:
@@ -34,7 +36,9 @@ To patch as you build, put sasswrap-nvcc where nvcc was and add a sasswrap.toml:
 
 def run(args: list[str]) -> int:
     if args and args[0] not in VERBS and not args[0].startswith("-"):
-        _launch_other(args)
+        from sasswrap.cli import launch
+
+        launch.other(args, VERBS)
     parser = argparse.ArgumentParser(
         prog="sasswrap",
         description="Patch, check and cache the device code that GPU compilers emit.",
@@ -56,19 +60,3 @@ def run(args: list[str]) -> int:
     options = parser.parse_args(args)
     status: int = options.run(options)
     return status
-
-
-def _launch_other(args: list[str]) -> None:
-    """A launcher is often set for every language. A host compiler with no device code to make runs as it is."""
-    name = os.path.basename(args[0])
-    is_host_compiler = any(word in _HOST_COMPILERS for word in name.split("-"))
-    makes_device_code = any(
-        word.endswith((".cu", ".hip")) or word in ("cuda", "hip", "-xcuda", "-xhip") for word in args[1:]
-    )
-    if is_host_compiler and not makes_device_code:
-        if not shutil.which(args[0]):
-            raise Error(f"cannot find {args[0]}. Check the path.")
-        process.become(args, dict(os.environ))
-    if is_host_compiler or os.sep in args[0] or (name.endswith(("cc", "glslc")) and shutil.which(name)):
-        raise Error(f"cannot wrap {args[0]} here: this version patches what nvcc and ptxas compile. Run it by itself.")
-    raise Error(f"unknown verb or compiler {name!r}. {suggest(name, [*VERBS, 'nvcc', 'ptxas'])}")

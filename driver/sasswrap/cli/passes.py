@@ -8,6 +8,7 @@ import inspect
 from sasswrap.cli.output import show
 from sasswrap.config import find, schema
 from sasswrap.engine.options import options_of
+from sasswrap.engine.passes import kinds_of
 from sasswrap.engine.pipeline import load_registry
 
 
@@ -22,7 +23,7 @@ def run(options: argparse.Namespace) -> int:
     entries, lines = [], []
     for cls in filter(None, map(registry.get, registry.names())):
         summary = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
-        lines.append(f"{cls.name} ({cls.kind}): {summary}")
+        lines.append(f"{cls.name} ({', '.join(kinds_of(cls))}): {summary}")
         described = []
         for option in options_of(cls).values():
             described.append(
@@ -37,7 +38,13 @@ def run(options: argparse.Namespace) -> int:
             )
             lines.append(f"    {option.name}: {option.expected}; {default}")
         entries.append(
-            {"name": cls.name, "kind": cls.kind, "summary": summary, "idempotent": cls.idempotent, "options": described}
+            {
+                "name": cls.name,
+                "kinds": kinds_of(cls),
+                "summary": summary,
+                "idempotent": cls.idempotent,
+                "options": described,
+            }
         )
     show(options.json, {"passes": entries}, lines)
     return 0

@@ -19,6 +19,27 @@ if TYPE_CHECKING:
 DIRECT_KEYS = ("sm", "arch", "fn", "file")
 CONDITION_KEYS = (*DIRECT_KEYS, "output", "define", "flag", "compiler")
 _NEED_ORIGIN = ("file", "output", "define", "flag", "compiler")
+# The shader compilers' other names for the stages.
+_STAGES = {
+    "vert": "vertex",
+    "frag": "fragment",
+    "pixel": "fragment",
+    "comp": "compute",
+    "glcompute": "compute",
+    "geom": "geometry",
+    "tesc": "tesscontrol",
+    "hull": "tesscontrol",
+    "tese": "tesseval",
+    "domain": "tesseval",
+    "amplification": "task",
+    "rgen": "raygen",
+    "raygeneration": "raygen",
+    "rint": "intersection",
+    "rahit": "anyhit",
+    "rchit": "closesthit",
+    "rmiss": "miss",
+    "rcall": "callable",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +73,7 @@ class Test:
 
     def __call__(self, subject: Subject) -> bool | None:
         if self.key == "sm":
-            return None if subject.arch is None else any(_arch_matches(subject.arch, p) for p in self.patterns)
+            return None if subject.arch is None else any(arch_matches(subject.arch, p) for p in self.patterns)
         if self.key == "fn":
             if subject.symbols is None:
                 return None
@@ -81,6 +102,9 @@ class Selector:
             return wanted
         excluded = _all(self.excluded, subject)
         return None if excluded is None else not excluded and wanted
+
+    def excludes(self, subject: Subject) -> bool:
+        return bool(self.excluded and _all(self.excluded, subject))
 
     @property
     def origin_keys(self) -> list[str]:
@@ -123,7 +147,7 @@ def _tests(document: Document, where: KeyPath, table: dict[str, Any]) -> tuple[T
     return tuple(tests)
 
 
-def _normal_arch(pattern: str) -> str:
+def normal_arch(pattern: str) -> str:
     """`SM_86`, `sm86`, `86`, `8.6` and `compute_86` are all sm_86."""
     text = pattern.strip().lower()
     if nvidia := re.fullmatch(r"(?:(?:sm|compute)[-_ ]?)?(\d+)(?:\.(?=[\d*?]))?(.*)", text):
@@ -131,11 +155,11 @@ def _normal_arch(pattern: str) -> str:
     glob = re.search(r"[*?[]", text)
     if re.search(r"[\s,;]", text) or (text[:2] == "sm" and not glob and not re.fullmatch(r"sm_\d{2,}[af]?", text)):
         raise ValueError(f'has {pattern!r}, which is no architecture. Write them like ["sm_86", "sm_9*"].')
-    return text
+    return _STAGES.get(text.replace("_", "-"), text)
 
 
 _NORMALISERS: dict[str, Callable[[str], str]] = {
-    "sm": _normal_arch,
+    "sm": normal_arch,
     "compiler": lambda text: str(VersionRange(text)),
     "define": lambda text: text.removeprefix("-D"),
     "file": lambda text: text.replace("\\", "/"),
@@ -157,9 +181,10 @@ def _any_glob(values: Sequence[str], patterns: Sequence[str]) -> bool:
     return any(value == pattern or fnmatchcase(value, pattern) for pattern in patterns for value in values)
 
 
-def _arch_matches(arch: str, pattern: str) -> bool:
-    """sm_90 covers sm_90a, and sm_100 covers sm_100f."""
-    return fnmatchcase(arch, pattern) or (arch[:3] == "sm_" and fnmatchcase(arch.rstrip("af"), pattern))
+def arch_matches(arch: str, pattern: str) -> bool:
+    """sm_90 covers sm_90a, sm_100 covers sm_100f, gfx90a covers gfx90a:xnack+, and vertex covers vertex+fragment."""
+    wider = [arch.rstrip("af")] if arch[:3] == "sm_" else [arch.partition(":")[0]] if ":" in arch else arch.split("+")
+    return any(fnmatchcase(name, pattern) for name in (arch, *wider))
 
 
 def _define_spellings(defines: Sequence[str]) -> list[str]:

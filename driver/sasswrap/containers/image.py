@@ -13,7 +13,7 @@ MAX_UNPACKED_BYTES = 1 << 30
 @dataclass(frozen=True)
 class Image:
     kind: str
-    """Either "cubin" or "ptx", or a kind that is carried through unread: "lto", "host-lto" or "unknown"."""
+    """One of `ir.kinds.KINDS`, or a kind that is carried through unread: "lto", "host-lto" or "unknown"."""
     arch: str
     data: bytes
     final: bool = True

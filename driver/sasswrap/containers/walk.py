@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sasswrap import files
-from sasswrap.containers import archive, cubin, elf, fatbin, host, ptx
+from sasswrap.containers import archive, cubin, elf, fatbin, host, ptx, regions, spirv
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from sasswrap.files import Buffer
 
 _LLVM_BITCODE = b"BC\xc0\xde"
+_BARE_IMAGES = (
+    (spirv.is_spirv, spirv.read_image),
+    (ptx.is_ptx, ptx.read_image),
+    (regions.is_regions, regions.read_image),
+)
 
 
 class UnknownFormat(Error):
@@ -52,8 +57,8 @@ def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
         return buffer, any(changed)
     elif view[:8] == archive.THIN_MAGIC:
         raise Error(f"{path} is a thin archive, which holds no code itself. Name its members instead.")
-    elif ptx.is_ptx(view):
-        new = _rewrite_image(ptx.read_image, view, place, visit)
+    elif read := next((read for recognises, read in _BARE_IMAGES if recognises(view)), None):
+        new = _rewrite_image(read, view, place, visit)
     else:
         what = "is empty" if not view else "is not a cubin, PTX, fatbin, object, archive, library or executable"
         raise UnknownFormat(f"{path} {what}. Name a file that a CUDA compiler or a linker wrote.")

@@ -10,7 +10,17 @@ from typing import cast
 
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine.findings import Outcome, printable
-from sasswrap.engine.passes import Decline, FunctionPass, ImagePass, Job, PassError, Remark, Violation
+from sasswrap.engine.passes import (
+    Decline,
+    FunctionPass,
+    ImagePass,
+    Job,
+    ModulePass,
+    PassError,
+    Remark,
+    Selection,
+    Violation,
+)
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.engine.registry import describe_exception
 from sasswrap.errors import Error
@@ -23,6 +33,8 @@ class Verdicts:
 
     done: dict[int, Remark] = field(default_factory=dict)
     refused: dict[int | None, tuple[Outcome, str]] = field(default_factory=dict)
+    whole: str = ""
+    """What the pass says of the image."""
 
 
 @dataclass
@@ -33,6 +45,7 @@ class Attempt:
     place: Place
     module: Module
     selected: set[int]
+    excluded: set[int]
     verdicts: Verdicts = field(default_factory=Verdicts)
 
     def run(self) -> tuple[Module, dict[int, list[int]]]:
@@ -40,7 +53,7 @@ class Attempt:
         pass_ = self.stage.pass_
         edited = self._edit_apart() if self.stage.is_plugin else self._edit(lambda _: None)
         with self._blame(None):
-            changes = edited.verify(self.module, set(self.verdicts.done), structural=isinstance(pass_, FunctionPass))
+            changes = edited.verify(self.module, set(self.verdicts.done), structural=not isinstance(pass_, ImagePass))
             if not pass_.edits and edited.lower() != self.module.lower():
                 raise IllegalEdit("it declares that it only reads")
         return edited, changes
@@ -62,6 +75,8 @@ class Attempt:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             if isinstance(self.stage.pass_, ImagePass):
                 return self._transform(self.stage.pass_)
+            if isinstance(self.stage.pass_, ModulePass):
+                return self._edit_whole(self.stage.pass_)
             edited, pass_ = self.module.copy(), cast(FunctionPass, self.stage.pass_)
             for index in sorted(self.selected):
                 progress(edited.functions[index].name)
@@ -74,12 +89,32 @@ class Attempt:
                     edited.revert(index, self.module)
             return edited
 
+    def _edit_whole(self, pass_: ModulePass) -> Module:
+        edited = self.module.copy()
+        functions = list(edited.functions)
+        indexes = {id(function): index for index, function in enumerate(functions)}
+        selection = Selection(*([functions[i] for i in sorted(some)] for some in (self.selected, self.excluded)))
+        with self._blame(None):
+            remarks = list(pass_.run(edited, selection) or ())
+            self.verdicts.done = dict.fromkeys(self.selected, Remark())
+            for function, said in remarks:
+                if function is None:
+                    self.verdicts.whole = "; ".join(filter(None, (self.verdicts.whole, str(said))))
+                elif isinstance(said, Decline) or indexes[id(function)] in self.excluded:
+                    self.verdicts.done.pop(indexes[id(function)], None)
+                    self.verdicts.refused[indexes[id(function)]] = (Outcome.DECLINED, str(said))
+                else:
+                    self.verdicts.done[indexes[id(function)]] = Remark(said)
+            return edited
+        return self.module
+
     def _transform(self, pass_: ImagePass) -> Module:
         functions = [self.module.functions[index] for index in sorted(self.selected)]
         whole = {function.name for function in functions if not function.caller}
         names = list(dict.fromkeys(function.name for function in functions if function.caller not in whole))
         with self._blame(None):
-            data = pass_.transform(Job(self.module.lower(), self.image.arch, names, self.pipeline.document.folder))
+            folder = self.pipeline.document.folder
+            data = pass_.transform(Job(self.module.lower(), self.image.arch, names, folder, self.image.kind))
             if not isinstance(data, (bytes, bytearray)):
                 raise PassError(f"it returned {type(data).__name__}, not bytes")
             edited = self.module.replaced_by(bytes(data))

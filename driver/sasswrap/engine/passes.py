@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -34,7 +34,8 @@ class Pass:
     """
 
     name: ClassVar[str]
-    kind: ClassVar[str] = "cubin"
+    kind: ClassVar[str | tuple[str, ...]] = "cubin"
+    """The kind of image that it works on, or several."""
     idempotent: ClassVar[bool] = False
     """Whether a second run would change nothing, so that `apply --check` can judge a finished file."""
     edits: ClassVar[bool] = True
@@ -61,11 +62,34 @@ class Pass:
         return ()
 
 
+def kinds_of(pass_: Pass | type[Pass]) -> tuple[str, ...]:
+    return (pass_.kind,) if isinstance(pass_.kind, str) else tuple(pass_.kind)
+
+
 class FunctionPass(Pass):
-    """Works on one selected function at a time: a `Function`, or for the kind "ptx" a `PtxFunction`."""
+    """Works on one selected function at a time. Its class follows from the image's kind."""
 
     def run(self, function: Any) -> object:
         """A string that it returns goes into the report."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Selection:
+    functions: Sequence[Any]
+    """Those that the block selects."""
+    excluded: Sequence[Any]
+    """Those that its `unless` rules out. They must stay as they are."""
+
+
+class ModulePass(Pass):
+    """Works on a whole module at once, for an edit that reaches beyond one function."""
+
+    def run(self, module: Any, selection: Selection) -> Iterable[tuple[Any, str | Decline]]:
+        """Edit `module`, and give what the report should say of each function, or of None for the whole.
+
+        A function that is not selected may change only if it is named here. One with a `Decline` may not.
+        """
         raise NotImplementedError
 
 
@@ -92,6 +116,7 @@ class Job:
     """The symbols of the selected functions. The others must keep their bytes."""
     folder: str
     """The config's folder."""
+    kind: str = "cubin"
 
 
 class ImagePass(Pass):

@@ -16,7 +16,7 @@ from sasswrap.config.selectors import CONDITION_KEYS
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.modules import loaded_modules
 from sasswrap.engine.options import options_of
-from sasswrap.engine.passes import ConfiguredPass, OptionError, Pass
+from sasswrap.engine.passes import ConfiguredPass, OptionError, Pass, kinds_of
 from sasswrap.engine.registry import BUILT_IN_PACKAGE, Registry, describe_exception
 from sasswrap.errors import Error, suggest
 from sasswrap.ir.kinds import KINDS
@@ -28,6 +28,10 @@ class Stage:
     pass_: Pass
     source: str = ""
     """The file or module of a pass that is not built in."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return kinds_of(self.pass_)
 
     @property
     def is_plugin(self) -> bool:
@@ -163,9 +167,13 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> Pass:
 
 
 def _check_architectures(document: Document, stage: Stage) -> None:
-    known = KINDS[stage.pass_.kind].editable_architectures
-    if known and stage.block.applies and stage.pass_.edits and not any(map(stage.block.selector.allows_arch, known)):
-        tests = [test for test in stage.block.selector.required if test.key == "sm"]
+    selector = stage.block.selector
+    names_any = any(test.key == "sm" for test in selector.required + selector.excluded)
+    if not (names_any and stage.block.applies and stage.pass_.edits and len(stage.kinds) == 1):
+        return
+    known = KINDS[stage.kinds[0]].editable_architectures
+    if known and not any(map(selector.allows_arch, known)):
+        tests = [test for test in selector.required if test.key == "sm"]
         named = ", ".join(pattern for test in tests for pattern in test.patterns)
         only = f"names only {named}, which" if named else "leaves only architectures that"
         table = document.root["pass"][stage.block.where[-1]]

@@ -16,7 +16,7 @@ from functools import cached_property
 from sasswrap import files
 from sasswrap.config.schema import BLOCK_KEYS
 from sasswrap.engine.options import options_of
-from sasswrap.engine.passes import FunctionPass, ImagePass, Pass
+from sasswrap.engine.passes import FunctionPass, ImagePass, ModulePass, Pass, kinds_of
 from sasswrap.errors import Error
 from sasswrap.ir.kinds import KINDS
 
@@ -127,9 +127,9 @@ def _passes_in(path: str) -> list[type[Pass]]:
 
 
 def _prepared(cls: type) -> type[Pass]:
-    if not issubclass(cls, (FunctionPass, ImagePass)):
-        raise TypeError(f"{cls.__name__} is neither a FunctionPass nor an ImagePass")
-    if cls.kind not in KINDS:
+    if not issubclass(cls, (FunctionPass, ImagePass, ModulePass)):
+        raise TypeError(f"{cls.__name__} is no FunctionPass, ModulePass or ImagePass")
+    if not set(kinds_of(cls)) <= set(KINDS):
         raise TypeError(f"{cls.__name__} is for {cls.kind!r} images, and the kinds are {', '.join(KINDS)}")
     if "__dataclass_fields__" not in vars(cls):
         dataclasses.dataclass(frozen=True)(cls)

@@ -36,7 +36,7 @@ class Result:
 
 
 def process(image: Image, place: Place, pipeline: Pipeline, origins: Origins) -> Result:
-    stages = [stage for stage in pipeline.stages if stage.pass_.kind == image.kind]
+    stages = [stage for stage in pipeline.stages if image.kind in stage.kinds]
     result = Result(image.data)
     if not stages:
         return result
@@ -69,7 +69,7 @@ def symbols_of(function: Routine) -> list[str]:
 
 def may_select(stage: Stage, image: Image, place: Place, origin: Origin | None = None) -> bool:
     """Whether a block selects anything in a finished image or in what it was compiled from, or might."""
-    if stage.pass_.kind not in (image.kind, KINDS[image.kind].made_from):
+    if not {image.kind, KINDS[image.kind].made_from}.intersection(stage.kinds):
         return False
     run = _StageRun(stage, image, place, [])
     return bool(run.select(lift(image, place), lambda _: [origin]) or run.findings)
@@ -101,6 +101,7 @@ class _StageRun:
     image: Image
     place: Place
     findings: list[Finding]
+    excluded: set[int] = field(default_factory=set)
 
     def record(self, function: Routine | None, outcome: Outcome, remark: Remark) -> None:
         found = self.stage.finding(self.place.label, self.image.arch, outcome, remark.message)
@@ -114,7 +115,10 @@ class _StageRun:
         selector, selected = self.stage.block.selector, set()
         for index, function in enumerate(module.functions):
             symbols = symbols_of(function)
-            answers = [selector(Subject(self.image.arch, symbols, origin)) for origin in origins(symbols)]
+            subjects = [Subject(function.arch, symbols, origin) for origin in origins(symbols)]
+            answers = list(map(selector, subjects))
+            if selector.excluded and not any(answers) and any(map(selector.excludes, subjects)):
+                self.excluded.add(index)
             if not (any(answers) or None in answers) or not self._wanted(function):
                 continue
             if any(answers):
@@ -126,7 +130,7 @@ class _StageRun:
 
     def _wanted(self, function: Routine) -> bool:
         try:
-            return self.stage.pass_.kind != self.image.kind or self.stage.pass_.wants(function)
+            return self.image.kind not in self.stage.kinds or self.stage.pass_.wants(function)
         except Exception as error:
             raise Error(printable(f"{self.stage.title} raised {describe_exception(error)}.")) from error
 
@@ -145,7 +149,7 @@ class _StageRun:
             for index in sorted(selected):
                 self.record(module.functions[index], Outcome.DECLINED, Remark(module.uneditable))
             return module
-        attempt = Attempt(self.stage, pipeline, self.image, self.place, module, selected)
+        attempt = Attempt(self.stage, pipeline, self.image, self.place, module, selected, self.excluded)
         edited, changes = attempt.run()
         for refused, (outcome, message) in attempt.verdicts.refused.items():
             self.record(None if refused is None else module.functions[refused], outcome, Remark(message))
@@ -154,7 +158,9 @@ class _StageRun:
             if index in changes:
                 remark = Remark(remark.message, 0, changes[index])
             outcome = rewrote if index in changes or remark.would_rewrite or remark.offsets else Outcome.UNCHANGED
-            self.record(edited.functions[index], outcome, remark)
-        if not changes and edited.lower() != module.lower():
+            self.record(module.functions[index], outcome, remark)
+        if whole := attempt.verdicts.whole:
+            self.record(None, Outcome.UNCHANGED if edited.lower() == module.lower() else rewrote, Remark(whole))
+        elif not changes and edited.lower() != module.lower():
             self.record(None, rewrote, Remark("bytes outside the instructions"))
         return edited

@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
-from sasswrap.containers import cubin, ptx
 from sasswrap.containers.image import Image
 from sasswrap.ir.module import Module
-from sasswrap.ir.ptx.module import PtxModule
-from sasswrap.ir.sass import architectures
-from sasswrap.ir.sass.module import SassModule
+
+_HOMES = {
+    "cubin": "sass.module",
+    "ptx": "ptx.module",
+    "amdgpu": "amdgpu.module",
+    "llvm": "llvm.module",
+    "spirv": "spirv.module",
+    "regions": "regions.module",
+}
+"""The module under `ir` that has each kind's `KIND`. It is imported when it is first needed."""
+TITLES = {
+    "cubin": "SASS",
+    "ptx": "PTX",
+    "amdgpu": "AMD machine code",
+    "llvm": "LLVM IR",
+    "spirv": "SPIR-V",
+    "regions": "region IR",
+}
 
 
 @dataclass(frozen=True)
@@ -29,15 +44,19 @@ class Kind:
     """The kind that it is compiled from. It is too late for a pass on that."""
 
 
-KINDS = {
-    "cubin": Kind(
-        cubin.read_image,
-        SassModule.lift,
-        cubin.same_but_for_code,
-        architectures.EDITABLE_NAMES,
-        architectures.lost_at_link,
-        architectures.linkable_for,
-        made_from="ptx",
-    ),
-    "ptx": Kind(ptx.read_image, PtxModule.lift),
-}
+class _Kinds(Mapping[str, Kind]):
+    def __getitem__(self, name: str) -> Kind:
+        kind: Kind = import_module(f"sasswrap.ir.{_HOMES[name]}").KIND
+        return kind
+
+    def __contains__(self, name: object) -> bool:
+        return name in _HOMES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOMES)
+
+    def __len__(self) -> int:
+        return len(_HOMES)
+
+
+KINDS = _Kinds()

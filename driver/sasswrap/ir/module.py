@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 
 class IllegalEdit(Exception):
@@ -15,6 +15,10 @@ class Routine(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def arch(self) -> str:
+        """As a rule its image's. In a shader, the stages that reach it, joined by `+`."""
 
     @property
     def caller(self) -> str | None:
@@ -39,13 +43,46 @@ class Module(Protocol):
         """Take back the edits to one function of a copy of `before`."""
 
     def replaced_by(self, data: bytes) -> Module:
-        """The module in `data`, with the same functions in the same order. Raises `IllegalEdit` otherwise."""
+        """The module in `data`, which a pass made of this one. Raises `IllegalEdit` if it cannot take its place."""
 
     def verify(self, before: Module, allowed: set[int], structural: bool) -> dict[int, list[int]]:
-        """The offsets changed since `before`, by the index of each changed function.
+        """The offsets changed since `before`, by the index there of each function that is changed or gone.
 
+        A kind with no offsets gives empty lists.
         `structural` says that the edits were made through the functions' fields, and not to bytes.
         Raises `IllegalEdit` for an illegal result, or a change to a function whose index is not `allowed`.
         """
 
     def lower(self) -> bytes: ...
+
+
+@runtime_checkable
+class TextRoutine(Routine, Protocol):
+    """What `inspect` and `diff` need of a function that is not SASS."""
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether it is an entry point."""
+
+    @property
+    def text(self) -> str:
+        """A line for each instruction."""
+
+    @property
+    def figures(self) -> Mapping[str, int | None]:
+        """Its resources by their names, which are the same for every function of the kind."""
+
+
+class TextModule(Module, Protocol):
+    """A module that is not SASS."""
+
+    @property
+    def functions(self) -> Sequence[TextRoutine]: ...
+
+    @property
+    def text(self) -> str:
+        """All of it, for `lift`."""
+
+    @property
+    def preamble(self) -> str:
+        """What is outside its functions and worth comparing, for `diff`."""

@@ -12,7 +12,7 @@ from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine.findings import Outcome
 from sasswrap.errors import Error
-from sasswrap.ir.kinds import KINDS
+from sasswrap.ir.kinds import KINDS, TITLES
 from sasswrap.plan import runner
 from sasswrap.plan.model import Link, Plan, Step, Unit
 from sasswrap.wrapper.call import Call
@@ -108,7 +108,7 @@ class _Product:
             return None
         for source in self._sources:
             if stage := self._patcher.missed_by(image, place, source):
-                raise _unreachable(f"{stage.title} works on {stage.pass_.kind.upper()}, and that is compiled by then")
+                raise _unreachable(f"{stage.title} works on {TITLES[stage.kinds[0]]}, and that is compiled by then")
         if image.kind == "ptx":
             return self._patcher.patch_compiled(image, place, self._sources[0]) if self._sources else None
         if not image.final:

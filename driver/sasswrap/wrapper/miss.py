@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import TYPE_CHECKING
 
 from sasswrap import counters, files, process
 from sasswrap.compilers import locate
-from sasswrap.engine.findings import SCHEMA
 from sasswrap.errors import Error
 from sasswrap.plan import runner
 from sasswrap.plan.model import Plan, Unfamiliar
 from sasswrap.plan.recipe import Outdated, ask_afresh
-from sasswrap.wrapper import account, journal, scratch
+from sasswrap.wrapper import account, journal, record, scratch
 from sasswrap.wrapper.caching import Caching
 from sasswrap.wrapper.call import Call
 
@@ -123,7 +121,7 @@ class _Miss:
         return self._publish("failed" if status else "unfamiliar_plan", status)
 
     def _publish(self, outcome: str, status: int = 0, has_history: bool = False) -> int:
-        lines, record = self._report()
+        lines, text = self._report()
         sums, more_lines = self._caching.close() if self._caching else ({}, b"")
         reused = self._caching.memo.tally.reused if self._caching and outcome != counters.HIT else []
         remark = f" (reused: {', '.join(dict.fromkeys(reused))})" if reused else ""
@@ -132,19 +130,8 @@ class _Miss:
                 journal.note_history(self._call, outcome, b"", None)
             if outcome != counters.HIT:
                 account.note_miss(self._call)
-        journal.publish(self._call, outcome, lines + more_lines, record, sums, remark)
+        journal.publish(self._call, outcome, lines + more_lines, text, sums, remark)
         return status
 
     def _report(self) -> tuple[bytes, bytes]:
-        call, findings = self._call, self._patcher.findings if self._patcher else []
-        record = {
-            "schema": SCHEMA,
-            "tool": call.tool,
-            "directory": os.getcwd(),
-            "sources": call.invocation.sources,
-            "outputs": call.invocation.outputs,
-            "config": call.config and call.config.path,
-            "findings": [finding.record() for finding in findings],
-        }
-        lines = "".join(f"sasswrap: {finding}\n" for finding in findings)
-        return files.encode(lines), f"{json.dumps(record)}\n".encode()
+        return record.of(self._call, self._patcher, self._caching.memo.tally if self._caching else None)

@@ -25,7 +25,7 @@ _ENGINE = ("config", "containers", "engine", "ir")
 
 
 def process(memo: Memo, image: Image, place: Place, pipeline: Pipeline, origins: run.Origins) -> run.Result:
-    stages = [stage for stage in pipeline.stages if stage.pass_.kind == image.kind]
+    stages = [stage for stage in pipeline.stages if image.kind in stage.kinds]
     if not stages:
         return run.Result(image.data)
     # Of the compile, only what the selectors make of it counts. So one more flag does not run the passes again.

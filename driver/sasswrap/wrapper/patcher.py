@@ -59,7 +59,7 @@ class Patcher:
 
     def _stages_of(self, source: str, kind: str | None = None) -> list[Stage]:
         loaded = self.pipeline_of(source)
-        return [stage for stage in loaded.stages if kind in (None, stage.pass_.kind)] if loaded else []
+        return [stage for stage in loaded.stages if kind in (None, *stage.kinds)] if loaded else []
 
     def may_apply_to(self, source: str) -> bool:
         """Whether an apply block could select any function of this source."""

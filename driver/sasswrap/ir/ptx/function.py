@@ -50,6 +50,10 @@ class PtxFunction:
         return (self._head + self._body).decode(errors="replace")
 
     @property
+    def figures(self) -> dict[str, int | None]:
+        return {"max_registers": self.max_registers}
+
+    @property
     def max_threads(self) -> int | None:
         """The size of a block by `.maxntid` or `.reqntid`, which `__launch_bounds__` gives."""
         found = _THREADS.search(without_comments(self._head))

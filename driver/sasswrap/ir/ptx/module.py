@@ -8,6 +8,7 @@ from dataclasses import replace
 from sasswrap.containers import ptx
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
+from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
 from sasswrap.ir.ptx.function import PtxFunction, without_comments
 
@@ -49,6 +50,14 @@ class PtxModule:
         )
         return b"".join(pieces) + self._between[-1]
 
+    @property
+    def text(self) -> str:
+        return self.lower().decode(errors="replace")
+
+    @property
+    def preamble(self) -> str:
+        return ""  # Its comments name the compiler and the source, and would differ in any two files.
+
     def copy(self) -> PtxModule:
         return PtxModule(self._image, [replace(function) for function in self.functions], self._between)
 
@@ -83,3 +92,6 @@ def _end_of_body(plain: bytes, position: int, name: str) -> int:
         if not depth:
             return brace.end()
     raise Damaged(f"it ends inside the function {name}")
+
+
+KIND = Kind(ptx.read_image, PtxModule.lift)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from sasswrap.containers.cubin import Code, Cubin, parse
+from sasswrap.containers.cubin import Code, Cubin, parse, read_image, same_but_for_code
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
+from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
 from sasswrap.ir.sass import architectures
 from sasswrap.ir.sass.form import WORD_SIZE
@@ -90,3 +91,14 @@ class SassModule:
             elif len(old) != len(new):
                 changes[index] = []
         return changes
+
+
+KIND = Kind(
+    read_image,
+    SassModule.lift,
+    same_but_for_code,
+    architectures.EDITABLE_NAMES,
+    architectures.lost_at_link,
+    architectures.linkable_for,
+    made_from="ptx",
+)

@@ -1,0 +1,63 @@
+"""The public Python API: all that a pass needs. No module outside this package is a stable interface.
+
+The names of one IR are loaded when they are first used, so that a pass on another does not wait for them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sasswrap.engine.passes import (
+    Decline,
+    FunctionPass,
+    ImagePass,
+    Job,
+    ModulePass,
+    OptionError,
+    PassError,
+    Selection,
+    Violation,
+)
+
+if TYPE_CHECKING:
+    from sasswrap.containers.cubin import Resources
+    from sasswrap.ir.ptx.function import PtxFunction
+    from sasswrap.ir.sass.function import Function
+    from sasswrap.ir.sass.instruction import Instruction
+    from sasswrap.ir.sass.operand import Operand, Register
+    from sasswrap.ir.sass.saved_patch import SavedPatch
+
+_HOMES = {
+    "Function": "ir.sass.function",
+    "Instruction": "ir.sass.instruction",
+    "Operand": "ir.sass.operand",
+    "PtxFunction": "ir.ptx.function",
+    "Register": "ir.sass.operand",
+    "Resources": "containers.cubin",
+    "SavedPatch": "ir.sass.saved_patch",
+}
+
+__all__ = [
+    "Decline",
+    "Function",
+    "FunctionPass",
+    "ImagePass",
+    "Instruction",
+    "Job",
+    "ModulePass",
+    "Operand",
+    "OptionError",
+    "PassError",
+    "PtxFunction",
+    "Register",
+    "Resources",
+    "SavedPatch",
+    "Selection",
+    "Violation",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"sasswrap.{_HOMES[name]}"), name)
