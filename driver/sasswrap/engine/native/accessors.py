@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any
 
+from sasswrap.engine.native.analyses import Analyses
 from sasswrap.engine.passes import Decline, PassError
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.function import Function
-from sasswrap.ir.sass.instruction import Instruction
 
 _KINDS = (
     "register",
@@ -29,6 +29,7 @@ _KINDS = (
 _DIRECTIONS = (None, "read", "write", "read-write")
 _CONTROLS = tuple(control.FIELDS)
 _STRING = c_void_p  # A result that must outlive the call.
+_LIST = (POINTER(c_size_t), c_size_t)
 
 
 class _Operand(ctypes.Structure):
@@ -71,6 +72,19 @@ TABLE: dict[str, tuple[Any, ...]] = {
     "operand": (c_int, c_size_t, c_size_t, c_void_p, c_size_t),
     "set_operand": (c_int, c_size_t, c_size_t, c_char_p),
     "set_operand_value": (c_int, c_size_t, c_size_t, c_int64),
+    "flow_unknown": (_STRING,),
+    "block_count": (c_size_t,),
+    "block_of": (c_size_t, c_size_t),
+    "block": (c_int, c_size_t, c_void_p, c_size_t),
+    "successors": (c_int, c_size_t, *_LIST),
+    "predecessors": (c_int, c_size_t, *_LIST),
+    "dominates": (c_int, c_size_t, c_size_t),
+    "reads": (_STRING, c_size_t),
+    "writes": (_STRING, c_size_t),
+    "definitions": (c_int, c_size_t, c_char_p, *_LIST),
+    "uses": (c_int, c_size_t, c_char_p, *_LIST),
+    "live_before": (c_int, c_size_t, c_char_p),
+    "live_after": (c_int, c_size_t, c_char_p),
 }
 
 
@@ -78,7 +92,7 @@ def _text(given: bytes | None) -> str:
     return (given or b"").decode(errors="replace")
 
 
-class Accessors:
+class Accessors(Analyses):
     """An exception cannot cross the plugin's frames. The first is kept in `trouble`, and raised when it returns."""
 
     def __init__(self, options: Mapping[str, object], applies: bool) -> None:
@@ -90,6 +104,7 @@ class Accessors:
 
     def start(self, function: Function) -> None:
         self._function, self._instructions = function, list(function)
+        self._forget()
         self._strings: dict[str, ctypes.Array[ctypes.c_char]] = {}
         self.trouble: Exception | None = None
         self.flagged: set[int] = set()
@@ -103,6 +118,8 @@ class Accessors:
             try:
                 if edits and not self._applies:
                     raise PassError(f"it called sass_{name} in report mode, where a pass may only count")
+                if edits and name != "set_control":
+                    self._forget()
                 value = method(*arguments)
                 return self._keep(value) if result is _STRING else 0 if edits else value
             except Exception as error:
@@ -117,11 +134,6 @@ class Accessors:
         if text not in self._strings:
             self._strings[text] = ctypes.create_string_buffer(text.encode(errors="replace"))
         return ctypes.addressof(self._strings[text])
-
-    def _instruction(self, index: int) -> Instruction:
-        if index >= len(self._instructions):
-            raise PassError(f"it asked for instruction {index} of {len(self._instructions)}")
-        return self._instructions[index]
 
     def _option(self, name: bytes, types: tuple[type, ...], noun: str) -> Any:
         value = self._options.get(_text(name))

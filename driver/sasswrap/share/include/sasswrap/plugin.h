@@ -76,6 +76,17 @@ typedef struct {
   int32_t bank; /* Of a SASS_CONSTANT, or -1. */
 } sass_operand;
 
+typedef struct {
+  size_t first;    /* Its first instruction. */
+  size_t size;     /* How many it has. */
+  int32_t exits;   /* The last can end the thread or return. */
+  int32_t calls;   /* The last can call a function. */
+  int32_t unknown; /* Control may also go to a place that is not among the successors. */
+} sass_block;
+
+enum { SASS_UNKNOWN = -1 };  /* An analysis has no answer, as after a carrier or an indirect branch. */
+#define SASS_ENTRY SIZE_MAX /* Among definitions, the value that the function was entered with. */
+
 /* Use the accessors below, and not this. */
 struct sass_api {
   size_t size;
@@ -109,6 +120,19 @@ struct sass_api {
   int (*operand)(size_t, size_t, sass_operand*, size_t);
   int (*set_operand)(size_t, size_t, const char*);
   int (*set_operand_value)(size_t, size_t, int64_t);
+  const char* (*flow_unknown)(void);
+  size_t (*block_count)(void);
+  size_t (*block_of)(size_t);
+  int (*block)(size_t, sass_block*, size_t);
+  int (*successors)(size_t, size_t*, size_t);
+  int (*predecessors)(size_t, size_t*, size_t);
+  int (*dominates)(size_t, size_t);
+  const char* (*reads)(size_t);
+  const char* (*writes)(size_t);
+  int (*definitions)(size_t, const char*, size_t*, size_t);
+  int (*uses)(size_t, const char*, size_t*, size_t);
+  int (*live_before)(size_t, const char*);
+  int (*live_after)(size_t, const char*);
 };
 #define SASS_API_(handle) (*(const struct sass_api* const*)(const void*)(handle))
 
@@ -192,6 +216,42 @@ static inline int sass_set_operand_value(sass_func f, size_t i, size_t n, int64_
 }
 /* All but the control code, from text such as "@P0 FMUL.FTZ R0, R1, 0.5". */
 static inline int sass_set_text(sass_func f, size_t i, const char* text) { return SASS_API_(f)->set_text(i, text); }
+
+/* Analyses of the function as it is now. After any edit but sass_set_control the next call computes them anew.
+ * A register is named as in "R4", "UR5", "P0" or "UP1". A call that lists things writes at most `room` of them to
+ * `out`, and returns how many there are. */
+/* 0 under a release that is older than these accessors, where they must not be called. */
+static inline int sass_has_analyses(sass_func f) { return SASS_API_(f)->size > offsetof(struct sass_api, live_after); }
+/* NULL if the control-flow graph has all its edges, or else why it may not. */
+static inline const char* sass_flow_unknown(sass_func f) { return SASS_API_(f)->flow_unknown(); }
+/* Block 0 is the entry. */
+static inline size_t sass_block_count(sass_func f) { return SASS_API_(f)->block_count(); }
+static inline size_t sass_block_of(sass_func f, size_t i) { return SASS_API_(f)->block_of(i); }
+static inline int sass_get_block(sass_func f, size_t block, sass_block* out) {
+  return SASS_API_(f)->block(block, out, sizeof *out);
+}
+static inline int sass_successors(sass_func f, size_t block, size_t* out, size_t room) {
+  return SASS_API_(f)->successors(block, out, room);
+}
+static inline int sass_predecessors(sass_func f, size_t block, size_t* out, size_t room) {
+  return SASS_API_(f)->predecessors(block, out, room);
+}
+/* Whether every path to instruction j passes instruction i: 1, 0 or SASS_UNKNOWN. */
+static inline int sass_dominates(sass_func f, size_t i, size_t j) { return SASS_API_(f)->dominates(i, j); }
+/* Such as "P0 R2 R3 UR4 UR5", with those that it touches without naming them. NULL for a carrier. */
+static inline const char* sass_reads(sass_func f, size_t i) { return SASS_API_(f)->reads(i); }
+static inline const char* sass_writes(sass_func f, size_t i) { return SASS_API_(f)->writes(i); }
+/* The instructions whose result `reg` may hold just before instruction i, or SASS_UNKNOWN. */
+static inline int sass_definitions(sass_func f, size_t i, const char* reg, size_t* out, size_t room) {
+  return SASS_API_(f)->definitions(i, reg, out, room);
+}
+/* The instructions that may read what `reg` holds just after instruction i, or SASS_UNKNOWN. */
+static inline int sass_uses(sass_func f, size_t i, const char* reg, size_t* out, size_t room) {
+  return SASS_API_(f)->uses(i, reg, out, room);
+}
+/* 1, 0 or SASS_UNKNOWN. Only 0 means that the register is free. */
+static inline int sass_live_before(sass_func f, size_t i, const char* reg) { return SASS_API_(f)->live_before(i, reg); }
+static inline int sass_live_after(sass_func f, size_t i, const char* reg) { return SASS_API_(f)->live_after(i, reg); }
 
 #ifdef __cplusplus
 }
