@@ -21,6 +21,30 @@ def ptxas() -> int:
     return _guarded(lambda: _wrap("ptxas", sys.argv[1:]))
 
 
+def hipcc() -> int:
+    return _guarded(lambda: _wrap("hipcc", sys.argv[1:]))
+
+
+def clang() -> int:
+    return _guarded(lambda: _wrap("clang", sys.argv[1:]))
+
+
+def glslc() -> int:
+    return _guarded(lambda: _wrap("glslc", sys.argv[1:]))
+
+
+def glslang() -> int:
+    return _guarded(lambda: _wrap("glslang", sys.argv[1:]))
+
+
+def slangc() -> int:
+    return _guarded(lambda: _wrap("slangc", sys.argv[1:]))
+
+
+def dxc() -> int:
+    return _guarded(lambda: _wrap("dxc", sys.argv[1:]))
+
+
 def main() -> int:
     """`sasswrap VERB ...`, or the launcher form `sasswrap COMPILER ARGS...`."""
     return _guarded(lambda: _dispatch(sys.argv[1:]))

@@ -18,14 +18,15 @@ def prerequisites(text: bytes) -> list[str]:
     return [_ESCAPED.sub(lambda match: match[1] or match[2], name) for name in names]
 
 
-def extend(text: bytes, paths: list[str]) -> bytes:
+def extend(text: bytes, paths: list[str], every_rule: bool = False) -> bytes:
     """Add `paths` to the first rule, and as phony targets, so that make survives their deletion."""
     if not paths:
         return text
     names = [_escape(path) for path in paths]
-    end = match.start() if (match := re.search(rb"(?<!\\)\n", text)) else len(text)
-    rule = text[:end] + b"".join(b" \\\n    " + name for name in names)
-    return rule + (text[end:] or b"\n") + b"".join(b"\n" + name + b":\n" for name in names)
+    more = b"".join(b" \\\n    " + name for name in names)
+    ended = text if text.endswith(b"\n") else text + b"\n"
+    rules = re.sub(rb"(?<![\\\n])\n", lambda _: more + b"\n", ended, count=0 if every_rule else 1)
+    return rules + b"".join(b"\n" + name + b":\n" for name in names)
 
 
 def _escape(path: str) -> bytes:

@@ -26,6 +26,8 @@ class Invocation:
     """Those of them that shape the plan, and that no step reads."""
     runtime_libraries: tuple[str, ...] = ()
     """The file names of the device libraries that the tool adds to every link."""
+    version_flag = "--version"
+    version_pattern = r", V(\d+(?:\.\d+)+)"  # Cuda compilation tools, release 13.5, V13.5.37
 
     def __init__(self, args: list[str]) -> None:
         self.args = args
@@ -39,6 +41,8 @@ class Invocation:
         self.products: dict[str, list[str]] = {}
         """Each output but for depfiles, with the sources that go into it."""
         self.depfiles: list[str] = []
+        self.piped = ""
+        """The digest of stdin, if that is an input and has been read."""
         self.is_query = False
         """It makes nothing to patch or to cache, and goes straight through."""
         self.makes_images = True
@@ -92,7 +96,11 @@ class Invocation:
 
     def defines(self) -> list[str]:
         """`NAME` or `NAME=VALUE` for each macro that the command line leaves defined."""
-        return []
+        defined: dict[str, str] = {}
+        for option in self.options:
+            if option.name in ("-D", "-U") and option.value:
+                defined[option.value.partition("=")[0]] = option.value if option.name == "-D" else ""
+        return list(filter(None, defined.values()))
 
     def version(self, tool: str, ask: Ask) -> str:
         import re
@@ -102,10 +110,10 @@ class Invocation:
 
         def question() -> tuple[str, Reads]:
             env = locate.environment_for(tool)
-            done = subprocess.run([tool, "--version"], env=env, capture_output=True, check=False)
-            return os.fsdecode(done.stdout), Reads(programs=[tool])
+            done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+            return os.fsdecode(done.stdout + done.stderr), Reads(programs=[tool])
 
-        # Cuda compilation tools, release 13.5, V13.5.37
-        if not (match := re.search(r", V(\d+(?:\.\d+)+)", ask([tool, "--version"], question) or "")):
-            raise Error(f"`{tool} --version` names no version. Check that it is the real {os.path.basename(tool)}.")
+        command = [tool, self.version_flag]
+        if not (match := re.search(self.version_pattern, ask(command, question) or "")):
+            raise Error(f"`{' '.join(command)}` names no version. Check that it is the real {os.path.basename(tool)}.")
         return match[1]

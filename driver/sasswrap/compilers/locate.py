@@ -16,13 +16,28 @@ INSIDE = "_SASSWRAP_INSIDE"
 """Lists the tools that a sasswrap further up has started. A wrapper that sees it stands aside."""
 
 _OUTER_CACHES = ("ccache", "sccache")
+_CUDA = (("CUDA_HOME", "CUDA_PATH"), ("/usr/local/cuda", "/opt/cuda"), "nvidia/cu13")
+_ROCM = (("HIP_PATH", "ROCM_PATH"), ("/opt/rocm",), "_rocm_sdk_core")
+_VULKAN = (("VULKAN_SDK",), (), "slangtorch")
+_HOMES = {"nvcc": _CUDA, "ptxas": _CUDA, "hipcc": _ROCM, "clang": _ROCM}
+"""The variables that name a toolkit, its usual folders, and its folder in a wheel."""
+_PROGRAMS = {"clang": ("clang++", "amdclang++"), "glslang": ("glslang", "glslangValidator")}
+_NUMBERED_CLANGS = range(30, 13, -1)
+_SOURCES = {
+    "nvcc": "sasswrap with its `cuda` extra",
+    "ptxas": "sasswrap with its `cuda` extra",
+    "hipcc": "ROCm or the package hipcc",
+    "clang": "ROCm or the package clang",
+    "glslc": "the Vulkan SDK or the package glslc",
+    "glslang": "the Vulkan SDK or the package glslang-tools",
+}
 
 
 def find(name: str, launched: str | None, configured: str | None) -> str:
     """`launched` is the program named in the launcher form. A bare `nvcc` there is found as any other."""
     variable, search_path = f"SASSWRAP_{name.upper()}", os.environ.get("PATH", "")
     choices = {
-        "the command line": launched != name and launched,
+        "the command line": (launched != name or name == "clang") and launched,
         variable: os.environ.get(variable),
         "[tools]": configured,
     }
@@ -35,14 +50,27 @@ def find(name: str, launched: str | None, configured: str | None) -> str:
             return _at_home(name, real)
         if choice != launched and INSIDE not in os.environ:
             raise Error(f"{origin} names {choice}, which is sasswrap itself. Name the real {name}.")
-    usual = candidates(name, search_path) + [os.path.join(home, "bin", name) for home in _homes()]
-    for path in filter(is_program, usual):
+    for path in filter(is_program, places(name)):
         if not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in _OUTER_CACHES:
             return _at_home(name, path)
+    variables, folders, _ = _HOMES.get(name, _VULKAN)
     raise Error(
-        f"cannot find {name} on PATH, under CUDA_HOME, /usr/local/cuda or /opt/cuda, or among NVIDIA's wheels. "
-        f"Set {variable} to its path, or install sasswrap with its `cuda` extra."
+        f"cannot find {name} on PATH, under {', '.join((*variables, *folders))}, or among the installed wheels. "
+        f"Set {variable} to its path, or install {_SOURCES.get(name, 'the Vulkan SDK')}."
     )
+
+
+def places(name: str) -> Iterator[str]:
+    """Where a tool that nothing names is looked for, in order."""
+    variables, folders, in_wheel = _HOMES.get(name, _VULKAN)
+    programs, search_path = _PROGRAMS.get(name, (name,)), os.environ.get("PATH", "")
+    for program in programs:
+        yield from candidates(program, search_path)
+    wheels = [os.path.join(folder, in_wheel) for folder in filter(os.path.isabs, sys.path)]
+    for home in (*filter(None, map(os.environ.get, variables)), *folders, *wheels):
+        yield from (os.path.join(home, "bin", program) for program in programs)
+    for number in _NUMBERED_CLANGS if name == "clang" else ():
+        yield from candidates(f"clang++-{number}", search_path)
 
 
 def environment_for(tool: str) -> dict[str, str]:
@@ -67,10 +95,3 @@ def _at_home(name: str, path: str) -> str:
     real = os.path.realpath(path)
     here, there = (os.path.exists(os.path.join(os.path.dirname(p), f"{name}.profile")) for p in (path, real))
     return real if there and not here else path
-
-
-def _homes() -> Iterator[str]:
-    yield from filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
-    yield from ("/usr/local/cuda", "/opt/cuda")
-    for folder in filter(os.path.isabs, sys.path):
-        yield os.path.join(folder, "nvidia", "cu13")

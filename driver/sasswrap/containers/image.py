@@ -20,6 +20,8 @@ class Image:
     """False while a device link is still to come."""
     max_registers: int | None = None
     """For PTX, the limit on the command line of the ptxas that will compile it."""
+    toolchain: str | None = None
+    """For LLVM IR, the clang that will compile it."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sasswrap import files
-from sasswrap.containers import archive, cubin, elf, fatbin, host, ptx, regions, spirv
+from sasswrap.containers import archive, cubin, elf, embedded, fatbin, host, ptx, regions, spirv
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
@@ -59,9 +59,11 @@ def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
         raise Error(f"{path} is a thin archive, which holds no code itself. Name its members instead.")
     elif read := next((read for recognises, read in _BARE_IMAGES if recognises(view)), None):
         new = _rewrite_image(read, view, place, visit)
+    elif embedded.is_embedded(view):
+        new = embedded.rewrite(bytes(view), place, visit)
     else:
-        what = "is empty" if not view else "is not a cubin, PTX, fatbin, object, archive, library or executable"
-        raise UnknownFormat(f"{path} {what}. Name a file that a CUDA compiler or a linker wrote.")
+        what = "is empty" if not view else "is not device code, nor an object, archive, library or executable"
+        raise UnknownFormat(f"{path} {what}. Name a file that a GPU compiler or a linker wrote.")
     return (buffer, False) if new is None else (new, True)
 
 

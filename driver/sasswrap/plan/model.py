@@ -17,8 +17,8 @@ class Unfamiliar(Exception):
 
 @dataclass(eq=False)
 class Step:
-    work: list[str] | Callable[[], None]
-    """A program with its arguments, or something to do in this process."""
+    work: list[str] | Callable[[], bytes | None]
+    """A program with its arguments, or something to do in this process, which may return bytes for stdout."""
     after: list[Step] = field(default_factory=list)
     env: dict[str, str] | None = None
     """In place of the plan's."""
@@ -30,6 +30,10 @@ class Step:
     """For people: `preprocess`, `ptxas`."""
     recipe: Callable[[], Recipe] | None = None
     """For a program whose result can be kept. Called once the inputs are there; it may raise `Uncacheable`."""
+    stdout: str | None = None
+    """A file that takes the program's standard output."""
+    regardless: bool = False
+    """It runs after a failure too, for a tool that then still writes some of its outputs."""
 
 
 @dataclass
@@ -44,6 +48,10 @@ class Site:
     """None for a device link."""
     link_inputs: Callable[[], list[str]] = list
     kind: str = "cubin"
+    out_of_reach: str | None = None
+    """Why the image cannot be had, if that turns out so. It follows the words `cannot reach FILE:`."""
+    toolchain: str | None = None
+    """The compiler that wrote the image, if passes need the tools beside it."""
 
 
 @dataclass
@@ -137,7 +145,7 @@ class Plan:
 
     def insert_after(self, earlier: Step, work: Callable[[], None]) -> None:
         """Run `work` after `earlier`, and after what was put in there before, but ahead of all that needs it."""
-        step = Step(work, after=[earlier, *self._inserted.setdefault(earlier, [])])
+        step = Step(work, after=[earlier, *self._inserted.setdefault(earlier, [])], regardless=earlier.regardless)
         for other in self.steps:
             if earlier in other.after and other not in step.after:
                 other.after.append(step)

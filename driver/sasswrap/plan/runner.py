@@ -7,6 +7,7 @@ import selectors
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -93,16 +94,19 @@ class _Runner:
 
     def _run_the_rest(self) -> None:
         waiting = [step for step in self._plan.steps if step not in self._started]
-        while self._running or (waiting and not self._status):
+        while self._running or (waiting := self._still_wanted(waiting)):
             # Until a program has run, the plan may yet be dropped, and the next would say it all again.
             if self._has_run_a_program:
                 self._speak()
-            ready = next((step for step in waiting if self._done.issuperset(step.after)), None)
-            if ready and not self._status and self._running < self._plan.jobs:
+            ready = next((step for step in self._still_wanted(waiting) if self._done.issuperset(step.after)), None)
+            if ready and self._running < self._plan.jobs:
                 waiting.remove(ready)
                 self._start(ready)
             else:
                 self._listen()
+
+    def _still_wanted(self, waiting: list[Step]) -> list[Step]:
+        return [step for step in waiting if step.regardless] if self._status else waiting
 
     def _say(self, stream: int, data: bytes) -> None:
         self._unsaid.append((stream, data))
@@ -123,8 +127,7 @@ class _Runner:
         self._started.add(step)
         self._say(2, step.announcement)
         if callable(step.work):
-            step.work()
-            self._finish(step, 0)
+            self._finish(step, 0, [(1, step.work() or b"")])
             return
         if self._memory and (said := self._memory.recall(step)) is not None:
             self._finish(step, 0, said)
@@ -132,13 +135,14 @@ class _Runner:
         self._has_run_a_program = True
         env = self._plan.env if step.env is None else step.env
         # Descriptors stay open, because make's job server reaches the tools through them.
-        if step.interactive or (self._plan.jobs == 1 and not (self._memory and step.recipe)):
+        if step.interactive or (self._plan.jobs == 1 and not (self._memory and step.recipe) and not step.stdout):
             self._speak()
             self._finish(step, subprocess.Popen(step.work, env=env, close_fds=False).wait())
             return
         out, err = _channel(1), _channel(2)
         try:
-            started = subprocess.Popen(step.work, env=env, close_fds=False, stdout=out[1], stderr=err[1])
+            with open(step.stdout, "wb") if step.stdout else nullcontext(out[1]) as stdout:
+                started = subprocess.Popen(step.work, env=env, close_fds=False, stdout=stdout, stderr=err[1])
         finally:
             os.close(out[1])
             os.close(err[1])

@@ -67,7 +67,9 @@ class Call:
             return "disabled"
         if invocation.uncacheable and invocation.uncacheable not in counters.OF_SOME_STEPS:
             return invocation.uncacheable
-        if "-" in invocation.inputs or any(os.path.exists(p) and not os.path.isfile(p) for p in invocation.sources):
+        if "-" in invocation.inputs and not invocation.piped:
+            return "special_file"
+        if any(os.path.exists(path) and not os.path.isfile(path) for path in invocation.sources):
             return "special_file"
         if invocation.uncacheable != "link" and any(map(files.is_special, invocation.outputs)):
             return "special_file"
@@ -79,7 +81,8 @@ class Call:
 
     def key(self) -> str:
         configs = [f"{document.path} {document.digest}" if document else "" for document in self.configs.values()]
-        facts = [self.name, self.tool, str(self.launched), *configs, *self.invocation.args, "", *self.words()]
+        facts = [self.name, self.tool, str(self.launched), self.invocation.piped, *configs]
+        facts += [*self.invocation.args, "", *self.words()]
         return key.of_call(facts, self.invocation.variables)
 
     def subjects(self) -> list[str]:

@@ -93,10 +93,12 @@ class Patcher:
 
     def _patch_site(self, site: Site, unpatched: str) -> None:
         place = Place(site.source or f"the device link of {' '.join(self._call.invocation.products)}")
-        if not os.path.exists(unpatched):  # As for `-Xptxas --help`.
+        if site.source and site.out_of_reach:
+            self.refuse(site.source, site.kind, site.out_of_reach)
+        if site.out_of_reach or not os.path.exists(unpatched):  # As for `-Xptxas --help`.
             return
         try:
-            image = KINDS[site.kind].read(files.read(unpatched))
+            image = replace(KINDS[site.kind].read(files.read(unpatched)), toolchain=site.toolchain)
         except Damaged as cause:
             raise Place(f"the {site.kind} from {place.label}").damaged(cause) from None
         if site.source is None:
@@ -106,6 +108,14 @@ class Patcher:
         files.write(site.path, data)
         if self._memo and data != image.data and KINDS[site.kind].same_but_for_code(image.data, data):
             self._memo.patches[site.path] = [(image.data, data)]
+
+    def refuse(self, source: str, kind: str, why: str) -> None:
+        """Images of this kind come from the source, and no pass can get at them."""
+        for stage in self._stages_of(source, kind):
+            if stage.block.selector(Subject(origin=self._origin(source))) is not False:
+                if stage.block.applies:
+                    raise Error(f"{stage.title} cannot reach {source}: {why}, or leave it out of the block.")
+                self.findings.append(stage.finding(source, "", Outcome.DECLINED, why.partition(". ")[0]))
 
     def _patch_feed(self, feed: Feed) -> None:
         if feed.path is None:
