@@ -27,6 +27,10 @@ def is_spirv(data: bytes | memoryview) -> bool:
     return bytes(data[:4]) in _BYTE_ORDERS
 
 
+def byte_order(data: bytes) -> str:
+    return _BYTE_ORDERS[data[:4]]
+
+
 def stage_of(execution_model: int) -> str:
     return _STAGES.get(execution_model, f"stage{execution_model}")
 
@@ -34,7 +38,7 @@ def stage_of(execution_model: int) -> str:
 def read_image(data: bytes) -> Image:
     if not is_spirv(data) or len(data) < _HEADER_SIZE or len(data) % 4:
         raise Damaged("it is not a SPIR-V header followed by whole words")
-    word, position, stages = struct.Struct(f"{_BYTE_ORDERS[data[:4]]}I"), _HEADER_SIZE, []
+    word, position, stages = struct.Struct(f"{byte_order(data)}I"), _HEADER_SIZE, []
     while position < len(data):
         length, opcode = divmod(word.unpack_from(data, position)[0], 1 << 16)
         if not length or position + 4 * length > len(data):

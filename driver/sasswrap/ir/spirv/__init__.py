@@ -1,0 +1,1 @@
+"""SPIR-V: read, edited and written word for word."""

@@ -1,0 +1,121 @@
+"""What the engine demands of a pass's result. A fault that the input had too is not the pass's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sasswrap.ir.graphs.dominators import DominatorTree
+from sasswrap.ir.graphs.order import predecessors
+from sasswrap.ir.module import IllegalEdit
+from sasswrap.ir.spirv import validator
+from sasswrap.ir.spirv.function import LINES, MERGES, TERMINATORS, Block, SpirvFunction
+from sasswrap.ir.spirv.module import SpirvModule
+
+
+def verify(before: SpirvModule, after: SpirvModule, allowed: set[int], structural: bool) -> list[int]:
+    """The indexes in `before` of the functions that are changed or gone."""
+    fresh, changed = {function.id: function for function in after.functions}, []
+    for index, old in enumerate(before.functions):
+        if old.id in fresh and old.same_as(fresh[old.id]):
+            del fresh[old.id]
+        elif index not in allowed:
+            raise IllegalEdit(f"it changed {old.name}, which the block does not select")
+        elif structural and old.id in fresh and old.uneditable:
+            raise IllegalEdit(f"it changed {old.name}, but {old.uneditable}")
+        else:
+            changed.append(index)
+    after.tidy()
+    if not changed and not fresh and list(before.outside_functions()) == list(after.outside_functions()):
+        return []
+    if _entry_points(before) != _entry_points(after):
+        raise IllegalEdit("the result does not have the same entry points")
+    originals = {function.id: function for function in before.functions}
+    for function in fresh.values():
+        old_one = originals.get(function.id)
+        if (fault := next(_faults(function), None)) and not (old_one and any(_faults(old_one))):
+            raise IllegalEdit(f"in {function.name}, {fault}")
+    if (faults := _id_faults(after)) and (faults := faults - _id_faults(before)):
+        raise IllegalEdit(min(faults))
+    if complaint := validator.complaint(before, after):
+        raise IllegalEdit(f"spirv-val accepts the input, but says of the result: {complaint}")
+    return changed
+
+
+def _entry_points(module: SpirvModule) -> set[tuple[int, str]]:
+    return {(entry.operands[0], entry.string(2)) for entry in module.entry_points}
+
+
+def _id_faults(module: SpirvModule) -> set[str]:
+    defined, used = module.defined_ids(), set()
+    instructions = list(module.outside_functions())
+    for function in module.functions:
+        instructions += function.head + function.body()
+    for item in instructions:
+        if item.id_positions:
+            used.update(item.ids)
+        if item.type:
+            used.add(item.type)
+    return {
+        *(f"%{id_} is used, but not defined" for id_ in used.difference(defined)),
+        *(f"%{id_} is defined twice" for id_, count in Counter(defined).items() if count > 1),
+        *(f"%{id_} is beyond the module's bound" for id_ in defined if id_ >= module.bound),
+    }
+
+
+def _faults(function: SpirvFunction) -> Iterator[str]:
+    """Only the first is to be trusted."""
+    if not function.blocks or function.uneditable:
+        return
+    labels, merged = {block.label for block in function.blocks}, set()
+    for block in function.blocks:
+        yield from (f"the block %{block.label} {fault}" for fault in _shape_faults(block, block is function.blocks[0]))
+        merge = block.merge
+        if not labels.issuperset(block.successors + (merge.ids if merge else [])):
+            yield f"the block %{block.label} leads to something that is not a block of the function"
+        if merge and merge.operands[0] in merged:
+            yield f"%{merge.operands[0]} is the merge block of two constructs"
+        merged.update(merge.operands[:1] if merge else ())
+    yield from _dominance_faults(function)
+
+
+def _shape_faults(block: Block, is_entry: bool) -> Iterator[str]:
+    ops = [item.op for item in block.instructions if item.op not in LINES]
+    if not ops or ops[-1] not in TERMINATORS or not TERMINATORS.isdisjoint(ops[:-1]):
+        yield "does not have exactly one terminator, at its end"
+    if any(op in MERGES for op in ops[:-2]):
+        yield "has a merge instruction away from its terminator"
+    if "Phi" in ops[ops.count("Phi") :]:
+        yield "has a phi after another instruction"
+    if "Variable" in ops and not is_entry:
+        yield "declares a variable, but is not the first"
+
+
+def _dominance_faults(function: SpirvFunction) -> Iterator[str]:
+    graph = function.graph()
+    tree, sources = DominatorTree(function.blocks[0].label, graph), predecessors(graph, graph)
+    if sources[tree.entry]:
+        yield "a branch leads to the first block"
+    homes = {item.result: block.label for block in function.blocks for item in block.instructions}
+    homes.pop(0, None)
+    seen: set[int] = set()
+
+    def reaches(value: int, label: int) -> bool:
+        home = homes.get(value, label)
+        return home == label or label not in tree or (home in tree and tree.dominates(home, label))
+
+    for block in function.blocks:
+        label = block.label
+        if label in tree.parent and tree.parent[label] not in seen:
+            yield f"the block %{label} comes before %{tree.parent[label]}, which dominates it"
+        seen.add(label)
+        for item in block.instructions:
+            if item.op == "Phi":
+                if sorted(item.operands[1::2]) != sorted(sources[label]):
+                    yield f"the phi %{item.result} does not have one value for each predecessor"
+                late = [value for value, source in item.pairs if not reaches(value, source)]
+            else:
+                late = [id_ for id_ in item.ids if id_ in homes and not (id_ in seen and reaches(id_, label))]
+            if late:
+                yield f"%{late[0]} is used in the block %{label}, which its definition does not dominate"
+            seen.add(item.result)

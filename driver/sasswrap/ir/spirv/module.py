@@ -1,0 +1,155 @@
+"""A SPIR-V module. Reading and writing it changes no word."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+from sasswrap.containers import spirv
+from sasswrap.containers.image import Image
+from sasswrap.errors import Damaged
+from sasswrap.ir.kinds import Kind
+from sasswrap.ir.module import IllegalEdit, Module
+from sasswrap.ir.spirv import binary
+from sasswrap.ir.spirv.declarations import DECORATIONS, MEMBER_DECORATIONS, NAMES, Declarations
+from sasswrap.ir.spirv.function import SpirvFunction
+from sasswrap.ir.spirv.instruction import Instruction, string_bytes
+
+MAX_NESTING = 1023
+_ABOUT_FIRST_OPERAND = frozenset((*NAMES, *DECORATIONS, *MEMBER_DECORATIONS))
+
+
+class SpirvModule(Declarations):
+    """The names and decorations of whatever a pass removes go by themselves."""
+
+    kind = "spirv"
+    uneditable = None
+
+    def __init__(self, header: tuple[int, ...], byte_order: str, outside: list[Instruction], bound: int) -> None:
+        super().__init__(outside, bound)
+        self.header, self._byte_order = header, byte_order
+        self.functions: list[SpirvFunction] = []
+        self._unseen: frozenset[int] = frozenset()
+        """Ids with a name or a decoration but, as read, no definition: an unknown instruction may hold that."""
+
+    @classmethod
+    def lift(cls, image: Image) -> SpirvModule:
+        arch, byte_order = spirv.read_image(image.data).arch, spirv.byte_order(image.data)
+        words = binary.unpack(image.data, byte_order)
+        instructions = list(binary.split(words))
+        first = next((at for at, item in enumerate(instructions) if item.op == "Function"), len(instructions))
+        module = cls(words[: binary.HEADER_WORDS], byte_order, instructions[:first], words[3])
+        module.functions = binary.group(module, instructions[first:])
+        module._unseen = frozenset(module._described() - {item.result for item in instructions})
+        module._introduce_functions(arch)
+        for function in module.functions:
+            if len(function.blocks) > MAX_NESTING and _nesting(function) > MAX_NESTING:
+                raise Damaged(f"control flow in {function.name!r} is nested over {MAX_NESTING:,} deep, SPIR-V's limit")
+        return module
+
+    def _introduce_functions(self, arch: str) -> None:
+        calls = {function.id: function.callees() for function in self.functions}
+        entry_names = {entry.operands[1]: entry.string(2) for entry in self.entry_points[::-1]}
+        reached: dict[str, set[int]] = {}
+        for entry in self.entry_points:
+            seen, pending = reached.setdefault(spirv.stage_of(entry.operands[0]), set()), [entry.operands[1]]
+            while pending:
+                if (callee := pending.pop()) not in seen:
+                    seen.add(callee)
+                    pending += calls.get(callee, ())
+        for function in self.functions:
+            linked = string_bytes(self.decorations(function.id).get("LinkageAttributes", ())).decode(errors="replace")
+            source = self.names.get(function.id, "").partition("(")[0]  # glslang writes `shade(vf3;f1;`.
+            function.name = source or entry_names.get(function.id) or linked or f"%{function.id}"
+            function.arch = "+".join(stage for stage, seen in reached.items() if function.id in seen) or arch
+            function.is_kernel = function.id in entry_names
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self.header[1] >> 16 & 0xFF, self.header[1] >> 8 & 0xFF
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return chain(self.outside_functions(), *self.functions)
+
+    def defined_ids(self) -> list[int]:
+        ids = [item.result for item in self.outside_functions()]
+        for function in self.functions:
+            ids += [item.result for item in (*function.head, *function.body(), *function.tail)]
+            ids += [block.label for block in function.blocks]
+        return list(filter(None, ids))
+
+    def _described(self) -> set[int]:
+        found: set[int] = set()
+        for item in (*self.debug, *self.annotations):
+            if item.op in _ABOUT_FIRST_OPERAND or item.op == "GroupDecorate":
+                found.update(item.operands[: None if item.op == "GroupDecorate" else 1])
+        return found
+
+    def tidy(self) -> None:
+        """Drop the names and decorations of what is gone."""
+        if not (gone := self._described().difference(self.defined_ids(), self._unseen)):
+            return
+        for section in (self.debug, self.annotations):
+            section[:] = [
+                Instruction(item.op, operands=[id_ for id_ in item.operands if id_ not in gone])
+                if item.op == "GroupDecorate"
+                else item
+                for item in section
+                if item.op not in _ABOUT_FIRST_OPERAND or gone.isdisjoint(item.operands[:1])
+            ]
+        self.index()
+
+    def lower(self) -> bytes:
+        self.tidy()
+        return binary.pack((*self.header[:3], self.bound, self.header[4]), self, self._byte_order)
+
+    @property
+    def text(self) -> str:
+        from sasswrap.ir.spirv.text import disassemble
+
+        return "; SPIR-V\n; Version: {}.{}\n".format(*self.version) + disassemble(self, self)
+
+    @property
+    def preamble(self) -> str:
+        from sasswrap.ir.spirv.text import disassemble
+
+        return disassemble(self, self.outside_functions())
+
+    def copy(self) -> SpirvModule:
+        made = SpirvModule(self.header, self._byte_order, list(self.outside_functions()), self.bound)
+        made.functions, made._unseen = [function.copy(made) for function in self.functions], self._unseen
+        return made
+
+    def revert(self, index: int, before: Module) -> None:
+        assert isinstance(before, SpirvModule)
+        self.functions[index] = before.functions[index].copy(self)
+
+    def replaced_by(self, data: bytes) -> SpirvModule:
+        try:
+            return self.lift(spirv.read_image(data))
+        except Damaged as cause:
+            raise IllegalEdit(f"the result is not valid SPIR-V: {cause}") from None
+
+    def verify(self, before: Module, allowed: set[int], structural: bool) -> dict[int, list[int]]:
+        from sasswrap.ir.spirv.checks import verify
+
+        assert isinstance(before, SpirvModule)
+        return {index: [] for index in verify(before, self, allowed, structural)}
+
+
+def _nesting(function: SpirvFunction) -> int:
+    blocks = {block.label: block for block in function.blocks}
+    pending = [function.blocks[0].label]
+    depths = {pending[0]: 0}
+    while pending:
+        if block := blocks.get(pending.pop()):
+            depth = depths[block.label]
+            after = [(label, depth) for label in block.merge.operands[:1]] if block.merge else []
+            for label, its_depth in after + [(label, depth + len(after)) for label in block.successors]:
+                if label not in depths:
+                    depths[label] = its_depth
+                    pending.append(label)
+    return max(depths.values())
+
+
+KIND = Kind(spirv.read_image, SpirvModule.lift)

@@ -1,0 +1,1 @@
+"""The shader passes on SPIR-V."""
