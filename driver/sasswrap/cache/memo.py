@@ -62,6 +62,8 @@ class Tally:
     seconds: float = 0
     """What all of them take to run."""
     seconds_reused: float = 0
+    timings: list[tuple[str, float, bool]] = field(default_factory=list)
+    """Each step's name, what it takes to run, and whether it was reused."""
     from_remote: int = 0
     refusal: str | None = None
     """The first reason why one could not be kept."""
@@ -89,6 +91,7 @@ class Memo:
 
     def count(self, name: str, seconds: float, reused: bool) -> None:
         (self.tally.reused if reused else self.tally.ran).append(name)
+        self.tally.timings.append((name, seconds, reused))
         self.tally.seconds += seconds
         self.tally.seconds_reused += seconds * reused
         if self.remote:

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 
 from sasswrap import files
+from sasswrap.cli import progress, terminal
 from sasswrap.engine.findings import SCHEMA, Finding, printable
+from sasswrap.reporting.wording import count
+
+__all__ = ["count", "show"]
 
 
 def show(as_json: bool, document: Mapping[str, object], lines: Iterable[str]) -> None:
     if as_json:
         lines = [json.dumps({"schema": SCHEMA, **document}, default=_plain)]
-    files.emit(1, b"".join(files.encode(printable(line) + "\n") for line in lines))
+    lines = map(printable, lines)
+    if not as_json and terminal.has_colour(1):
+        lines = map(terminal.highlight, lines)
+    text = b"".join(files.encode(line + "\n") for line in lines)
+    if os.isatty(1):
+        progress.make_way()
+    files.emit(1, text)
 
 
 def _plain(value: object) -> object:
     return value.record() if isinstance(value, Finding) else vars(value)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

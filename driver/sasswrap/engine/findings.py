@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import TypedDict
 
 SCHEMA = 1
 """The version of every JSON document that sasswrap writes."""
@@ -18,6 +19,21 @@ class Outcome(str, Enum):
     DECLINED = "declined"
     UNDECIDED = "undecided"  # A selector needs the compile, and this is a link or a finished file.
     DEFERRED = "deferred"  # Relocatable code: the pass runs at the device link.
+
+
+class Detail(TypedDict, total=False):
+    """What a wrapped call records of a function, for `sasswrap report`."""
+
+    kind: str
+    caller: str
+    before: dict[str, int | None]
+    after: dict[str, int | None]
+    """Left out if it is the same."""
+    removed: bool
+    words: list[list[int | str]]
+    """For SASS, the first changes: each an offset, with the old and the new word in hex."""
+    lines: list[str]
+    """For other kinds, the start of a unified diff."""
 
 
 @dataclass(slots=True)
@@ -37,9 +53,13 @@ class Finding:
     offsets: Sequence[int] = ()
     rewritten: int = 0
     """The number of instructions. A native plugin in report mode can count more than it lists."""
+    detail: Detail | None = None
 
     def record(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__slots__} | {"offsets": list(self.offsets)}
+        fields = {name: getattr(self, name) for name in self.__slots__} | {"offsets": list(self.offsets)}
+        if self.detail is None:
+            del fields["detail"]
+        return fields
 
     def __str__(self) -> str:
         name = self.name if self.id == self.name else f"{self.name} ({self.id})"

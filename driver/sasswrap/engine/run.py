@@ -10,6 +10,7 @@ from sasswrap.config.names import demangle
 from sasswrap.config.selectors import Origin, Subject
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine.attempt import Attempt
+from sasswrap.engine.details import Details
 from sasswrap.engine.findings import Finding, Outcome, printable
 from sasswrap.engine.passes import Remark
 from sasswrap.engine.pipeline import Pipeline, Stage
@@ -24,6 +25,9 @@ Origins = Callable[[list[str]], Sequence[Origin | None]]
 None stands for a compile that is not known. With no entry at all the function is left out.
 """
 
+onlookers: list[Callable[[Place], None]] = []
+"""Each is told of every image that is lifted, as a progress bar is."""
+
 _MAX_VIOLATIONS_SHOWN = 8
 
 
@@ -35,20 +39,22 @@ class Result:
     """The indexes of the functions that any block selected."""
 
 
-def process(image: Image, place: Place, pipeline: Pipeline, origins: Origins) -> Result:
+def process(image: Image, place: Place, pipeline: Pipeline, origins: Origins, detailed: bool = False) -> Result:
+    """`detailed` gives each function's finding its `detail`."""
     stages = [stage for stage in pipeline.stages if image.kind in stage.kinds]
     result = Result(image.data)
     if not stages:
         return result
     module = lift(image, place)
-    applied: list[tuple[Stage, set[int]]] = []
+    applied: list[tuple[Stage, set[str]]] = []
     for stage in stages:
-        step = _StageRun(stage, image, place, result.findings)
+        step = _StageRun(stage, image, place, result.findings, detailed)
         if selected := step.select(module, origins):
             result.selected |= selected
             if stage.block.applies:
-                step.refuse_to_undo(applied, module, selected)
-                applied.append((stage, selected))
+                names = {module.functions[index].name for index in selected}  # A pass may delete functions.
+                step.refuse_to_undo(applied, names)
+                applied.append((stage, names))
             edited = step.run(module, selected, pipeline)
             if stage.block.applies:  # The one place where an edit is kept.
                 module = edited
@@ -57,6 +63,8 @@ def process(image: Image, place: Place, pipeline: Pipeline, origins: Origins) ->
 
 
 def lift(image: Image, place: Place) -> Module:
+    for onlooker in onlookers:
+        onlooker(place)
     try:
         return KINDS[image.kind].lift(image)
     except Damaged as cause:
@@ -101,6 +109,7 @@ class _StageRun:
     image: Image
     place: Place
     findings: list[Finding]
+    detailed: bool = False
     excluded: set[int] = field(default_factory=set)
 
     def record(self, function: Routine | None, outcome: Outcome, remark: Remark) -> None:
@@ -110,6 +119,19 @@ class _StageRun:
             found.offsets = array("I", remark.offsets) if remark.offsets else ()  # A library can have millions.
             found.rewritten = remark.would_rewrite or len(remark.offsets)
         self.findings.append(found)
+
+    def _recorder(
+        self, before: Module, after: Module, changes: dict[int, list[int]]
+    ) -> Callable[[int | None, Outcome, Remark], None]:
+        """What records a function by its index in `before`."""
+        details = Details(self.image.kind, before, after, changes) if self.detailed else None
+
+        def record(index: int | None, outcome: Outcome, remark: Remark) -> None:
+            self.record(None if index is None else before.functions[index], outcome, remark)
+            if details and index is not None:
+                self.findings[-1].detail = details.of(index)
+
+        return record
 
     def select(self, module: Module, origins: Origins) -> set[int]:
         selector, selected = self.stage.block.selector, set()
@@ -134,11 +156,11 @@ class _StageRun:
         except Exception as error:
             raise Error(printable(f"{self.stage.title} raised {describe_exception(error)}.")) from error
 
-    def refuse_to_undo(self, applied: list[tuple[Stage, set[int]]], module: Module, selected: set[int]) -> None:
+    def refuse_to_undo(self, applied: list[tuple[Stage, set[str]]], selected: set[str]) -> None:
         mine = self.stage.pass_
         for other, theirs in applied:
             if (both := selected & theirs) and (other.pass_.name in mine.undoes or mine.name in other.pass_.undoes):
-                where = f"{_both_names(module.functions[min(both)].name)} in {self.place.label} ({self.image.arch})"
+                where = f"{_both_names(min(both))} in {self.place.label} ({self.image.arch})"
                 raise Error(
                     printable(f"{other.title} and {self.stage.title} both apply to {where}, and they undo each other. ")
                     + "Keep them apart with fn, sm or unless."
@@ -146,19 +168,21 @@ class _StageRun:
 
     def run(self, module: Module, selected: set[int], pipeline: Pipeline) -> Module:
         if module.uneditable and self.stage.pass_.edits:
+            record = self._recorder(module, module, {})
             for index in sorted(selected):
-                self.record(module.functions[index], Outcome.DECLINED, Remark(module.uneditable))
+                record(index, Outcome.DECLINED, Remark(module.uneditable))
             return module
         attempt = Attempt(self.stage, pipeline, self.image, self.place, module, selected, self.excluded)
         edited, changes = attempt.run()
+        record = self._recorder(module, edited, changes)
         for refused, (outcome, message) in attempt.verdicts.refused.items():
-            self.record(None if refused is None else module.functions[refused], outcome, Remark(message))
+            record(refused, outcome, Remark(message))
         rewrote = Outcome.REWROTE if self.stage.block.applies else Outcome.WOULD_REWRITE
         for index, remark in sorted(attempt.verdicts.done.items()):
             if index in changes:
                 remark = Remark(remark.message, 0, changes[index])
             outcome = rewrote if index in changes or remark.would_rewrite or remark.offsets else Outcome.UNCHANGED
-            self.record(module.functions[index], outcome, remark)
+            record(index, outcome, remark)
         if whole := attempt.verdicts.whole:
             self.record(None, Outcome.UNCHANGED if edited.lower() == module.lower() else rewrote, Remark(whole))
         elif not changes and edited.lower() != module.lower():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from sasswrap import counters, files
 from sasswrap.cache import stats
@@ -14,6 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sasswrap.wrapper.call import Call
 
+_UNCONFIGURED = b'{"configs": []'
+"""How the record of a call starts if neither it nor, in a link, any input has a config."""
+
 
 def note_history(call: Call, outcome: str, reasons: bytes, account: str | None) -> None:
     try:
@@ -24,7 +28,7 @@ def note_history(call: Call, outcome: str, reasons: bytes, account: str | None) 
 
 
 def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[str, int], remark: str = "") -> None:
-    """`outcome` is a counter's name. `record` is a JSON object, which gains that name."""
+    """`outcome` is a counter's name. `record` is a JSON object, which gains that name and the time."""
     if call.disabled:
         return
     subject = " ".join(call.invocation.products)
@@ -35,7 +39,9 @@ def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[st
     if switch("SASSWRAP_VERBOSE"):
         files.emit(2, lines)
     uses_cache = not switch("SASSWRAP_NO_CACHE")
-    record = record and b'{"cache": "%s", %s' % (outcome.encode(), record[1:])
+    is_configured, now = not record.startswith(_UNCONFIGURED), time.time()
+    this_time = (outcome.encode(), now, max(0, now - call.started_ns / 1e9))
+    record = record and b'{"cache": "%s", "time": %.6f, "seconds": %.3f, %s' % (*this_time, record[1:])
     name = os.path.basename(next(iter(call.invocation.products), "")).lstrip(".")[:50]
     name += f"-{files.digest(os.fsencode(os.path.join(os.getcwd(), subject)))[:16]}.json"
     try:
@@ -51,8 +57,8 @@ def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[st
     if not uses_cache or call.store.settings.read_only:
         return
     try:
-        if record and call.config:
-            call.store.refresh(os.path.join(call.store.settings.dir, REPORTS, name), record)
+        if record and is_configured:
+            call.store.write(os.path.join(call.store.settings.dir, REPORTS, name), record)
     except OSError:
         pass
     size = stats.add(call.store, {outcome: 1, stats.BYTES: call.store.growth, **sums}).get(stats.BYTES, 0)

@@ -24,10 +24,10 @@ NAME = "passes"
 _ENGINE = ("config", "containers", "engine", "ir")
 
 
-def process(memo: Memo, image: Image, place: Place, pipeline: Pipeline, origins: run.Origins) -> run.Result:
+def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, origins: run.Origins) -> run.Result:
     stages = [stage for stage in pipeline.stages if image.kind in stage.kinds]
-    if not stages:
-        return run.Result(image.data)
+    if not (memo and stages):
+        return run.process(image, place, pipeline, origins, detailed=True)
     # Of the compile, only what the selectors make of it counts. So one more flag does not run the passes again.
     sources = [origins(run.symbols_of(function)) for function in run.lift(image, place).functions]
     distinct = {id(origin): origin for some in sources for origin in some}
@@ -44,7 +44,7 @@ def process(memo: Memo, image: Image, place: Place, pipeline: Pipeline, origins:
         memo.count(NAME, found[1], reused=True)
         return found[0]
     start = time.monotonic()
-    result = run.process(image, place, pipeline, origins)
+    result = run.process(image, place, pipeline, origins, detailed=True)
     memo.count(NAME, seconds := time.monotonic() - start, reused=False)
     parts = [result.data, json.dumps([replace(finding, image="").record() for finding in result.findings]).encode()]
     reads = Reads(programs, [*pipeline.files, *plugins_code()], probed=pipeline.absent)

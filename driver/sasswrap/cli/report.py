@@ -1,0 +1,89 @@
+"""`sasswrap report`: what the last build did, and with `--check` the gate on all of its findings."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from itertools import chain
+
+from sasswrap import files
+from sasswrap.cli import inputs, progress
+from sasswrap.cli.output import show
+from sasswrap.config import find, names
+from sasswrap.config.document import Document
+from sasswrap.errors import CheckFailed, Error
+from sasswrap.reporting import builds, table
+from sasswrap.reporting.builds import Build
+from sasswrap.reporting.kernels import Kernel
+from sasswrap.reporting.summary import Summary
+
+_PAGE = "sasswrap-report.html"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        metavar="DIR",
+        help="a build's records (default: SASSWRAP_REPORT_DIR, or else those of this project's current outputs)",
+    )
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="exit 1 if anything was flagged or failed, a required block was idle or declined, or nothing is on record",
+    )
+    parser.add_argument(
+        "--html", nargs="?", const="", metavar="FILE", help=f"write one page (default: to a pipe, or else {_PAGE})"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="another way to name the file for --html")
+    parser.add_argument("--all", action="store_true", help="also outputs that have been deleted or overwritten since")
+    inputs.add_filters(parser)
+    parser.epilog = "Example: make NVCC=sasswrap-nvcc && sasswrap report --check --html report.html"
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.html and not options.folder and os.path.isdir(options.html):  # As in `report --html DIR`.
+        options.folder, options.html = options.html, ""
+    page = _destination(options)
+    build = last_build(options.folder, None if options.folder else find.find(options.config, None), options.all)
+    summary = Summary(build, lambda kernel: _is_chosen(options, kernel))
+    if page:
+        from sasswrap.reporting import page as html
+
+        text = html.render(summary, progress.tracker("decoding"))
+        if page == "-":
+            progress.make_way()
+            files.emit(1, text)
+        else:
+            files.write(page, text)
+    if page != "-":
+        lines = table.conclusion(summary) if options.check or page else table.lines(summary)
+        show(options.json, summary.document() if options.json else {}, chain(lines, [f"wrote {page}"] * bool(page)))
+    return CheckFailed.status if options.check and summary.verdict.problems else 0
+
+
+def last_build(folder: str | None, config: Document | None, with_stale: bool = False) -> Build:
+    track = progress.tracker("reading records")
+    if folder:
+        return builds.in_folder(folder, track)
+    if folder := os.environ.get("SASSWRAP_REPORT_DIR"):  # The first wrapped call makes it.
+        return builds.in_folder(folder, track) if os.path.lexists(folder) else Build(folder)
+    return builds.of_project(config, with_stale, track)
+
+
+def _destination(options: argparse.Namespace) -> str | None:
+    """Where the page goes, if one is wanted. `-` is stdout."""
+    if options.html is None:
+        if options.output:
+            raise Error("-o names the file for --html. Give that too, or redirect the output.")
+        return None
+    page: str = options.output or options.html or (_PAGE if options.json or os.isatty(1) else "-")
+    if page == "-" and options.json:
+        raise Error("the page and the JSON cannot both go to stdout. Name a file after --html.")
+    return page
+
+
+def _is_chosen(options: argparse.Namespace, kernel: Kernel) -> bool:
+    symbols = filter(None, (kernel.function, kernel.caller))
+    is_named = not options.fn or any(names.matches(symbol, glob) for symbol in symbols for glob in options.fn)
+    return is_named and inputs.wants_arch(options, kernel.arch)

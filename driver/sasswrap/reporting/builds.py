@@ -1,0 +1,148 @@
+"""Which records make up a build: all in a folder, or those in the cache for a project's current outputs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from sasswrap import files
+from sasswrap.cache.store import REPORTS
+from sasswrap.config.document import Document
+from sasswrap.config.settings import CacheSettings
+from sasswrap.errors import Damaged, Error
+from sasswrap.reporting import records
+from sasswrap.reporting.records import Product, Record
+
+Track = Callable[[list[str]], Iterable[str]]
+"""Goes through the files that are to be read, and may show how far it is."""
+
+_RECORD_NAME = re.compile(r".*-[0-9a-f]{16}\.json", re.DOTALL)
+
+
+@dataclass
+class Build:
+    folder: str
+    records: list[Record] = field(default_factory=list)
+    """The latest comes first."""
+    gone: list[str] = field(default_factory=list)
+    """Outputs that are left out, as they or their sources are no longer there."""
+    replaced: list[str] = field(default_factory=list)
+    """Outputs that passes had worked on, left out as something else has written them since."""
+    outdated: dict[str, list[str]] = field(default_factory=dict)
+    """For each config, the outputs that were built before its last edit."""
+    unreadable: list[str] = field(default_factory=list)
+    """What is wrong with each record in the cache that could not be read. It may be another project's."""
+
+
+def in_folder(folder: str, track: Track = iter) -> Build:
+    """As it was recorded: the outputs may be on another machine by now."""
+    if not os.path.isdir(folder):
+        raise Error(f"{folder} is no folder. Name the one that SASSWRAP_REPORT_DIR named during the build.")
+    found = []
+    for path in track(sorted(_json_files(folder))):
+        try:
+            found.append(records.read(path))
+        except Damaged:
+            if _RECORD_NAME.fullmatch(path):  # Not so the empty file of `sasswrap report --json > DIR/report.json`.
+                raise
+    return Build(folder, _latest(filter(None, found)))
+
+
+def of_project(config: Document | None, with_stale: bool = False, track: Track = iter) -> Build:
+    """The project is what lies below the config, or with none below the working directory."""
+    build = Build(os.path.join(CacheSettings(config).dir, REPORTS))
+    heads = {}
+    for path in track(sorted(_json_files(build.folder))):
+        try:
+            heads[path] = records.read(path, with_findings=False)
+        except Error as error:
+            build.unreadable.append(str(error))
+        except OSError:  # Trimmed in the meantime, or another user's.
+            pass
+    own = _own({path: head for path, head in heads.items() if head}, config)
+    build.records = _latest(filter(None, map(records.read, track(own))))
+    if not with_stale:
+        _drop_stale(build)
+    _note_outdated(build)
+    return build
+
+
+def _json_files(folder: str) -> Iterator[str]:
+    for parent, _, names in os.walk(folder):
+        yield from filter(os.path.isfile, (os.path.join(parent, name) for name in names if name.endswith(".json")))
+
+
+def _is_below(path: str, folder: str) -> bool:
+    # A source may be a link to elsewhere, and a project may be reached through one.
+    return os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(os.path.join(folder, ""))
+
+
+def _own(heads: dict[str, Record], config: Document | None) -> list[str]:
+    here = os.getcwd()
+    root = os.path.realpath(config.folder) if config else here
+    if config and config.explicit:
+        real = os.path.realpath(config.path)
+        heads = {path: head for path, head in heads.items() if real in map(os.path.realpath, head.configs)}
+    if config and _is_below(os.path.join(here, "."), root):
+        return [path for path, head in heads.items() if any(_is_below(p, root) for p in (*head.configs, *head.sources))]
+    # One config may serve several projects.
+    local = [path for path, head in heads.items() if any(_is_below(p, here) for p in head.sources + head.outputs)]
+    return local or (list(heads) if config else [])
+
+
+def _latest(found: Iterable[Record]) -> list[Record]:
+    """Only the last call that wrote an output counts. Another may have spelt it otherwise, or written more."""
+    written: set[object] = set()
+    kept = []
+    for record in sorted(found, key=lambda record: -record.time):
+        for product in list(record.products):
+            name = (product.path, *product.sources) if product.path == os.devnull else product.path
+            if name in written:
+                record.drop(product)
+            written.add(name)
+        kept += [record] if record.products else []
+    return kept
+
+
+def _drop_stale(build: Build) -> None:
+    for record in build.records:
+        had_findings = bool(record.findings)
+        for product in list(record.products):
+            if _is_gone(record, product):
+                build.gone.append(product.path)
+            elif not _is_replaced(record, product):
+                continue
+            elif had_findings or record.failed:
+                build.replaced.append(product.path)
+            record.drop(product)
+    build.records = [record for record in build.records if record.products]
+
+
+def _is_gone(record: Record, product: Product) -> bool:
+    """A failure leaves no output, and stands for as long as its source does."""
+    if product.sources and not any(source == "-" or os.path.exists(source) for source in product.sources):
+        return True
+    return not os.path.exists(os.path.dirname(product.path) if record.failed else product.path)
+
+
+def _is_replaced(record: Record, product: Product) -> bool:
+    if not os.path.isfile(product.path):
+        return False
+    if record.failed:
+        return os.stat(product.path).st_mtime > record.time
+    return product.digest not in (None, files.digest(memoryview(files.load(product.path))))
+
+
+def _note_outdated(build: Build) -> None:
+    digests: dict[str, str] = {}
+    for path in {path for record in build.records for path in record.configs}:
+        with suppress(OSError):
+            digests[path] = files.digest(files.read(path))
+    for record in build.records:
+        # No build system compiles host code again for a config's sake, nor need it.
+        for path, digest in record.configs.items() if record.has_device_code and not record.failed else ():
+            if digest and digest != digests.get(path):
+                build.outdated.setdefault(path, []).extend(record.outputs)

@@ -1,0 +1,99 @@
+"""A build, summed up. The table, the JSON and the page all show this."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sasswrap import counters
+from sasswrap.engine.findings import Outcome
+from sasswrap.reporting import blocks, kernels, verdict
+from sasswrap.reporting.builds import Build
+from sasswrap.reporting.kernels import Kernel
+from sasswrap.reporting.records import Record
+
+OVERHEAD = "other"
+"""The time of a call that is in none of its steps: sasswrap's own, and that of tools which it does not time."""
+
+
+class StepTime(NamedTuple):
+    name: str
+    seconds: float
+    saved: float
+
+
+class Summary:
+    def __init__(self, build: Build, wanted: Callable[[Kernel], bool] = lambda kernel: True) -> None:
+        """`wanted` chooses the functions to list. The verdict is on all."""
+        self.build = build
+        ordered = sorted(build.records, key=lambda record: (not record.sources, record.sources, record.outputs))
+        calls = [(record, kernels.gather(record.findings)) for record in ordered]
+        self.blocks = blocks.tally(calls)
+        self.verdict = verdict.judge(build, calls, self.blocks)
+        self.calls = [(record, list(filter(wanted, found))) for record, found in calls]
+        self.kernels = [kernel for _, found in self.calls for kernel in found]
+
+    def totals(self) -> dict[str, int]:
+        cache = Counter(record.cache for record in self.build.records)
+        with_outcome = Counter(o for kernel in self.kernels for o in {finding.outcome for finding in kernel.findings})
+        return {
+            "files": sum(len(record.products) for record in self.build.records),
+            "calls": len(self.calls),
+            "hits": cache[counters.HIT],
+            "misses": cache[counters.MISS],
+            "failed": cache["failed"],
+            "kernels": sum(kernel.function is not None for kernel in self.kernels),
+            "rewritten": sum(kernel.sites(Outcome.REWROTE) for kernel in self.kernels),
+            "would_rewrite": sum(kernel.sites(Outcome.WOULD_REWRITE) for kernel in self.kernels),
+            "flagged": with_outcome[Outcome.FLAGGED],
+            "declined": with_outcome[Outcome.DECLINED],
+        }
+
+    def times(self) -> list[StepTime]:
+        """What each kind of step took, and what the cache saved of it. The longest comes first."""
+        spent: dict[str, list[float]] = {}
+        for record in self.build.records:
+            for step in record.steps:
+                spent.setdefault(step.name, [0, 0])[step.reused] += step.seconds
+            ran = sum(step.seconds for step in record.steps if not step.reused)
+            spent.setdefault(OVERHEAD, [0, 0])[0] += max(0, record.seconds - ran)
+        found = [StepTime(name, round(ran, 3), round(saved, 3)) for name, (ran, saved) in spent.items()]
+        return sorted(found, key=lambda step: (-step.seconds, -step.saved))
+
+    def head(self) -> dict[str, object]:
+        """The JSON document, but for its files."""
+        times = self.times()
+        return {
+            "ok": not self.verdict.problems,
+            "folder": self.build.folder,
+            "problems": self.verdict.problems,
+            "warnings": self.verdict.warnings,
+            "left_out": self.build.gone + self.build.replaced,
+            "totals": self.totals(),
+            "time": {
+                "seconds": round(sum(record.seconds for record in self.build.records), 3),
+                "saved": round(sum(step.saved for step in times), 3),
+                "steps": [step._asdict() for step in times],
+            },
+            "blocks": [work.record() for work in self.blocks],
+        }
+
+    def document(self) -> dict[str, object]:
+        return self.head() | {"files": [_file(record, found) for record, found in self.calls]}
+
+
+def _file(record: Record, found: list[Kernel]) -> dict[str, object]:
+    return {
+        "sources": record.sources,
+        "outputs": record.outputs,
+        "tool": record.tool,
+        "configs": list(record.configs),
+        "cache": record.cache,
+        "error": record.error,
+        "time": record.time,
+        "seconds": record.seconds,
+        "steps": [step._asdict() for step in record.steps],
+        "ptx": [ptx._asdict() for product in record.products for ptx in product.ptx],
+        "kernels": [kernel.record() for kernel in found],
+    }

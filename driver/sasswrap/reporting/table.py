@@ -1,0 +1,104 @@
+"""The report as lines for a terminal. Names come last and are never cut, so that a pipe can search them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from sasswrap import counters
+from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.reporting.kernels import BY_WEIGHT, Figures, Kernel, figures
+from sasswrap.reporting.records import Record
+from sasswrap.reporting.summary import Summary
+from sasswrap.reporting.wording import count, duration, near, some
+
+
+def lines(summary: Summary) -> Iterator[str]:
+    for record, kernels in summary.calls:
+        yield _heading(record)
+        images: dict[str, list[Kernel]] = {}
+        for kernel in kernels:
+            images.setdefault(kernel.image, []).append(kernel)
+        for image, own in images.items():
+            yield from [f"  in {near(image)}:"] * (len(images) > 1)
+            yield from _kernels(own)
+        yield from [""] * bool(kernels)
+    if summary.calls:
+        yield from [""] * (not summary.calls[-1][1])
+        yield from _blocks(summary)
+        yield from _times(summary)
+    yield from conclusion(summary)
+
+
+def conclusion(summary: Summary) -> Iterator[str]:
+    yield from (f"warning: {text}" for text in summary.verdict.warnings)
+    yield from (f"problem: {text}" for text in summary.verdict.problems)
+    if gone := summary.build.gone:
+        yield f"left out: {count(len(gone), 'output')} whose file or source is gone; --all shows those too"
+    totals, problems = summary.totals(), summary.verdict.problems
+    parts = [
+        f"{count(totals['files'], 'file')} ({count(totals['hits'], 'cache hit')})",
+        count(totals["kernels"], "function"),
+    ]
+    parts.append(f"{count(totals['rewritten'], 'site')} rewritten")
+    parts += [f"{totals['would_rewrite']:,} found in report mode"] * bool(totals["would_rewrite"])
+    parts += [f"{totals[name]:,} {name}" for name in ("flagged", "declined", "failed") if totals[name]]
+    yield f"{', '.join(parts)}: {count(len(problems), 'problem') if problems else 'no problems'}"
+
+
+def _aligned(rows: Sequence[Sequence[str]], numeric: Collection[int]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for *cells, last in rows:
+        padded = (cell.rjust(widths[n]) if n in numeric else cell.ljust(widths[n]) for n, cell in enumerate(cells))
+        yield f"  {'  '.join(padded)}  {last}".rstrip()
+
+
+def _heading(record: Record) -> str:
+    is_reason = record.cache not in (counters.HIT, counters.MISS)
+    outcome = "failed" if record.failed else f"not cached ({record.cache})" if is_reason else f"cache {record.cache}"
+    subject = " -> ".join(filter(None, (some(map(near, paths)) for paths in (record.sources, record.outputs))))
+    idle = "; no block matched" if record.has_device_code and not (record.findings or record.failed) else ""
+    return f"{subject}: {outcome}, {duration(record.seconds)}{idle}"
+
+
+def _kernels(kernels: list[Kernel]) -> Iterator[str]:
+    shown = [(kernel, finding) for kernel in kernels for finding in _worth_a_row(kernel)]
+    names = list(dict.fromkeys(name for _, finding in shown for name in figures(finding)[0]))
+    rows = [["arch", "block", "outcome", "sites", *names, "function"]]
+    for kernel, finding in shown:
+        sites, outcome = f"{finding.rewritten:,}" if finding.rewritten else "", finding.outcome.value
+        resources = [_change(name, *figures(finding)) for name in names]
+        title = kernel.title + (f": {finding.message}" if finding.message else "")
+        rows.append([kernel.target, finding.id, outcome, sites, *resources, title])
+    return _aligned(rows, numeric=range(3, 4 + len(names)))
+
+
+def _worth_a_row(kernel: Kernel) -> list[Finding]:
+    return [f for f in kernel.findings if f.message or f.outcome is not Outcome.UNCHANGED] or kernel.findings[:1]
+
+
+def _change(name: str, before: Figures, after: Figures) -> str:
+    if name not in before:
+        return ""
+    old, new = (
+        "gone" if name not in side else "any" if side[name] is None else str(side[name]) for side in (before, after)
+    )
+    return old if old == new else f"{old} -> {new}"
+
+
+def _blocks(summary: Summary) -> Iterator[str]:
+    rows = [["block", "mode", "sites", "functions"]]
+    for work in summary.blocks:
+        outcomes = work.outcomes
+        told = ", ".join(f"{outcomes[outcome]:,} {outcome.value}" for outcome in BY_WEIGHT if outcome in outcomes)
+        rows.append([f"{work.block.block} {work.block.id}", work.block.mode, f"{work.sites:,}", told or "none"])
+    if summary.blocks:
+        yield from ("blocks:", *_aligned(rows, numeric=[2]), "")
+
+
+def _times(summary: Summary) -> Iterator[str]:
+    steps, records = summary.times(), summary.build.records
+    spent, saved = sum(record.seconds for record in records), sum(step.saved for step in steps)
+    yield f"time: {duration(spent)} in {count(len(records), 'call')}; the cache saved {duration(saved)}"
+    rows = [[step.name, *(duration(value) if value else "" for value in step[1:]), ""] for step in steps]
+    yield from _aligned([["step", "ran", "saved", ""], *rows], numeric=[1, 2])
+    yield ""
