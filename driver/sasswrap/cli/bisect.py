@@ -1,0 +1,84 @@
+"""`sasswrap bisect`: the block and the kernel whose edit breaks a test."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from typing import Any
+
+from sasswrap.cli.output import count, show
+from sasswrap.config.names import demangle
+from sasswrap.errors import Error
+from sasswrap.tuning import arguments, progress, toml, tree
+from sasswrap.tuning.bisection import Bisection, Culprit, Edit
+from sasswrap.tuning.kernels import Kernel
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_build(parser, "test")
+    parser.add_argument("--test", required=True, metavar="CMD", help="a shell command that exits with 0 if all is well")
+    parser.add_argument(
+        "--repeat",
+        type=arguments.number("a count", 1, 10_000),
+        default=1,
+        metavar="N",
+        help="for a test that fails only now and then: it must pass N times",
+    )
+    parser.epilog = "Example: sasswrap bisect --build 'cmake --build build' --test 'ctest --test-dir build'"
+
+
+def run(options: argparse.Namespace) -> int:
+    arguments.require_commands(options, "build", "test")
+    with progress.narrator() as narrator, tree.borrowed(options.build, options.config, narrator.say) as built:
+        search = Bisection(built, options.test, int(options.repeat), options.timeout, narrator.count_run)
+        if not search.edits:
+            where = (
+                f"no apply block of {built.document.path} changed anything" if built.document else "it has no config"
+            )
+            raise Error(f"the build made no edit to search among: {where}. `sasswrap report` shows what it did.")
+        blocks = {edit.block for edit in search.edits}
+        narrator.say(f"searching among {count(len(search.edits), 'edit')} by {count(len(blocks), 'block')}")
+        culprits: list[dict[str, Any]] = []
+        if failure := search.failure([]):
+            verdict, lines = "fails-without-edits", [f"No block is to blame: with no edit at all, the test {failure}."]
+        elif not search.failure(search.edits):
+            verdict, lines = "passes", ["Nothing to find: the test passes with every edit. If by luck, give --repeat."]
+        else:
+            found, rest_passes = search.culprits()
+            culprits = [_record(culprit, built, search) for culprit in found]
+            verdict, lines = "found", [line for culprit in culprits for line in _lines(culprit)]
+            lines += ["With all the other edits, the test passes."] * rest_passes
+        narrator.stop_counting()
+        config = built.document and built.document.path
+        show(options.json, {"config": config, "verdict": verdict, "culprits": culprits, "builds": narrator.runs}, lines)
+    return 0 if culprits else 1
+
+
+def _record(culprit: Culprit, built: tree.Tree, search: Bisection) -> dict[str, Any]:
+    def of(edit: Edit) -> dict[str, Any]:
+        block, symbol = built.blocks[edit.block - 1], edit.kernel.symbol
+        return {
+            "block": edit.block,
+            "name": block["name"],
+            "id": block.get("id", block["name"]),
+            "function": symbol or None,
+            "demangled": demangle(symbol) or None,
+            "file": edit.kernel.source or None,
+            "selector": search.selector(edit),
+        }
+
+    return {"edits": list(map(of, culprit.edits)), "failure": culprit.failure, "unsplit": culprit.unsplit or None}
+
+
+def _lines(culprit: dict[str, Any]) -> Iterator[str]:
+    edits = culprit["edits"]
+    if culprit["unsplit"]:
+        yield f"The test fails with these edits. They cannot be told apart: {culprit['unsplit']}."
+    else:
+        yield f"The test fails with {'these edits together' if edits[1:] else 'this edit alone'}:"
+    for edit in edits:
+        name = edit["name"] + ("" if edit["id"] == edit["name"] else f" ({edit['id']})")
+        yield f"  block {edit['block']}, {name}, on {Kernel(edit['function'] or '', edit['file'] or '')}"
+    yield f"  The test {culprit['failure']}."
+    if (last := edits[-1])["selector"] and not culprit["unsplit"]:
+        yield f"  To leave it out, give block {last['block']}: unless = {toml.value(last['selector'])}"

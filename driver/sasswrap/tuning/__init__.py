@@ -1,0 +1,1 @@
+"""Experiments on the user's own build: which edits make it faster, and which one broke it."""
