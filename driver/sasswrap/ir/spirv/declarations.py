@@ -47,8 +47,11 @@ class Declarations:
             self._note(item)
         self._shared: dict[tuple[str, int, tuple[int, ...]], int] = {}
         for item in self.declarations:
-            if item.result and item.result not in self._decorations:
-                self._shared.setdefault((item.op, item.type, item.operands), item.result)
+            self._share(item)
+
+    def _share(self, item: Instruction) -> None:
+        if item.result and item.result not in self._decorations:
+            self._shared.setdefault((item.op, item.type, item.operands), item.result)
 
     def _note(self, item: Instruction) -> None:
         if item.op in DECORATIONS and len(item.operands) > 1:
@@ -73,6 +76,10 @@ class Declarations:
         """The operands of each of its decorations, by name. Those of a struct's members are not here."""
         return self._decorations.get(target, {})
 
+    def is_plain(self, value: int) -> bool:
+        """Whether an equal value can stand for it: it has no decoration that would be lost, such as `NonUniform`."""
+        return value not in self._decorations or self._decorations[value].keys() <= {"RelaxedPrecision"}
+
     def decorate(self, target: int, decoration: str, *operands: int) -> None:
         words = (target, grammar.enumerant("Decoration", decoration), *operands)
         self.annotations.append(Instruction("Decorate", operands=words))
@@ -84,14 +91,17 @@ class Declarations:
 
     def set_of(self, instruction: Instruction) -> str:
         """The name of an extended instruction's set. It is empty for any other instruction."""
-        is_extended = instruction.op.startswith("ExtInst") and instruction.operands
+        is_extended = instruction.op.startswith("ExtInst") and len(instruction.operands) > 1
         return self._sets.get(instruction.operands[0], "") if is_extended else ""
 
-    def debug_op(self, instruction: Instruction) -> str:
-        """The name of an instruction of debug information, such as `DebugDeclare`. It is empty for any other."""
-        if instruction.op == "ExtInst" and (name := self.set_of(instruction)).startswith(_DEBUG_SETS):
-            return grammar.extended(name).get(instruction.operands[1], ("Debug", ""))[0]
-        return ""
+    def extended_op(self, instruction: Instruction) -> str:
+        """The name of an extended instruction, such as `Sqrt`. It is empty if that is not known."""
+        name = self.set_of(instruction)
+        return grammar.extended(name).get(instruction.operands[1], ("", ""))[0] if name else ""
+
+    def is_debug(self, instruction: Instruction) -> bool:
+        """Whether it is debug information, such as `DebugDeclare`."""
+        return instruction.op.startswith("ExtInst") and self.set_of(instruction).startswith(_DEBUG_SETS)
 
     def new_id(self) -> int:
         self.bound += 1
@@ -101,10 +111,14 @@ class Declarations:
         """The id of this type or constant, which is added if the module lacks it."""
         key = (op, type_id, tuple(operands))
         if key not in self._shared:
-            made = Instruction(op, type_id, self.new_id(), key[2])
-            self.declarations.append(made)
-            self.declared[made.result], self._shared[key] = made, made.result
+            self.add(Instruction(op, type_id, self.new_id(), key[2]))
         return self._shared[key]
+
+    def add(self, declaration: Instruction) -> None:
+        self.declarations.append(declaration)
+        if declaration.result:
+            self.declared[declaration.result] = declaration
+        self._share(declaration)
 
     def bool_type(self) -> int:
         return self.declare("TypeBool")

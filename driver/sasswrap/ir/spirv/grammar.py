@@ -33,6 +33,8 @@ def enumerants(kind: str) -> Rows:
 
 
 def extended(set_name: str) -> Rows:
+    if set_name.startswith("NonSemantic.Shader.DebugInfo."):  # A later version only adds to it.
+        set_name = "NonSemantic.Shader.DebugInfo.100"
     return _rows(table.SETS.get(set_name, ""))
 
 
