@@ -23,7 +23,7 @@ def plugins_code() -> list[str]:
 
 
 def tables() -> list[str]:
-    """The decoder's data."""
+    """The decoder's data, and the verifier's latencies."""
     folder = os.path.join(os.path.dirname(os.path.dirname(__file__)), "ir", "sass", "tables")
     return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
 

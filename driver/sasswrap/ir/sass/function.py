@@ -11,6 +11,7 @@ from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.sass import architectures, control, isa, legality
 from sasswrap.ir.sass.assemble import assemble
 from sasswrap.ir.sass.form import WORD_SIZE
+from sasswrap.ir.sass.hazards import edits
 from sasswrap.ir.sass.instruction import Instruction
 from sasswrap.ir.sass.statement import Statement
 
@@ -86,6 +87,10 @@ class Function:
     def _at(self, offset: int) -> str:
         return f"{self.name}+{offset:#x}"
 
+    def _quote(self, offset: int) -> str:
+        text = self.at(offset).text
+        return f"{f'`{text}`' if text else 'a carrier'} at {offset:#x}"
+
     def _words(self) -> Iterator[tuple[int, int]]:
         """Each offset with its word."""
         if self._span.step != WORD_SIZE:
@@ -155,14 +160,23 @@ class Function:
 
     def _check_changes(self, offsets: list[int], before: Function, structural: bool) -> None:
         """Without `structural`, the words come from a program of the user's, which may know more than the tables."""
+        risky = len(self) != len(before) or self.resources.registers < before.resources.registers
         for offset in offsets:
             word = self._load(offset)
             old = before._editable_word(offset) if structural else word
-            if (word ^ old) & ~control.MASK:
-                self._check_fields(offset, word, old)
-            form = self._isa.identify(word) if structural else None
-            if reason := legality.why_not_this_control(form, word, old):
-                raise IllegalEdit(f"illegal control code at {self._at(offset)}: {reason}")
+            self._check_word(offset, word, old, structural)
+            if not structural and not risky:
+                old = before._load(offset - self._span.start + before._span.start)
+            risky = risky or edits.can_add_a_hazard(self._isa.sm, word, old)
+        if risky:
+            edits.refuse_new_hazards(self, before)
+
+    def _check_word(self, offset: int, word: int, old: int, structural: bool = True) -> None:
+        if (word ^ old) & ~control.MASK:
+            self._check_fields(offset, word, old)
+        form = self._isa.identify(word) if structural else None
+        if reason := legality.why_not_this_control(form, word, old):
+            raise IllegalEdit(f"illegal control code at {self._at(offset)}: {reason}")
 
 
 def _ones_in(flags: bytes) -> Iterator[int]:

@@ -85,11 +85,10 @@ class SassModule:
                 if old.code != new.code or beside_code:
                     raise IllegalEdit(f"it changed {new.name}, which the block does not select")
                 continue
-            if offsets := new._changes_since(old):
-                new._check_changes(offsets, old, structural)
+            offsets = new._changes_since(old)
+            new._check_changes(offsets, old, structural)
+            if offsets or len(old) != len(new):
                 changes[index] = offsets
-            elif len(old) != len(new):
-                changes[index] = []
         return changes
 
 

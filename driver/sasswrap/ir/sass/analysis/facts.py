@@ -44,10 +44,10 @@ class _Runs(dict[int, int]):
     """The registers that a field names, by its bits."""
 
     def __init__(self, field: Field, width: int, zero: int) -> None:
-        self._field, self._width, self._zero = field, width, zero
+        self.file, self._field, self._width, self._zero = field.kind, field, width, zero
 
     def __missing__(self, bits: int) -> int:
-        self[bits] = registers.run(self._field.kind, int(self._field.get(bits, self._zero)), self._width)
+        self[bits] = registers.run(self.file, int(self._field.get(bits, self._zero)), self._width)
         return self[bits]
 
 
@@ -76,6 +76,9 @@ class Shape:
         self.predicates = 0
         """All that it may move to or from a register."""
         self.uniform_guard = False
+        self.target: Field | None = None
+        self.reusable: list[list[Slot]] = [[], [], []]
+        """For each reuse flag, the source that it marks, if any."""
 
     @classmethod
     def of(cls, form: Form, statement: Statement, word: int) -> Shape:
@@ -98,6 +101,10 @@ class Shape:
         if (start := _DESCRIPTOR_AT.get(form.mnemonic)) and form.hidden >> start & 0x3F == 0x3F:
             runs = ((start, 6, 1),)
             shape.sources.append(Slot(0x3F << start, _runs("UR", 0, runs, 2, form.zero), len(form.operands)))
+        if form.has_target and statement.operands[-1].kind == "target":
+            shape.target = form.operands[-1].fields[0]
+        for flag, marked in enumerate(form.reuse[:3]):
+            shape.reusable[flag] = [s for s in shape.sources if s.operand == marked and s.runs.file == "R"]
         return shape
 
 
@@ -111,10 +118,14 @@ class Facts(NamedTuple):
     word: int
     """Without its control code."""
 
-    def statement(self, address: int = 0) -> Statement:
-        statement = self.shape.form and self.shape.form.decode(self.word, address)
+    def statement(self) -> Statement:
+        statement = self.shape.form and self.shape.form.decode(self.word, 0)
         assert statement
         return statement
+
+    def target(self, address: int) -> int | None:
+        """Where it branches to, if the word alone says that."""
+        return address + int(self.shape.target.get(self.word, 0)) if self.shape.target else None
 
 
 class _Known(dict[bytes, Facts]):

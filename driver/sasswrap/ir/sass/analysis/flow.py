@@ -59,10 +59,8 @@ class ControlFlow:
         """The index of the instruction that it names, if that is in this function."""
         if one.shape.flow not in (Flow.BRANCH, Flow.CALL) or (offset := self._span[index]) in self._relocated:
             return None
-        last = one.statement(offset).operands[-1]
-        if last.kind != "target" or last.value not in self._span:
-            return None
-        return (int(last.value or 0) - self._span.start) // WORD_SIZE
+        target = one.target(offset)
+        return self._span.index(target) if target is not None and target in self._span else None
 
     def _link(self, block: Block, last: Facts | None, target: int | None, returns: bool) -> None:
         goes_on = last is None or _is_conditional(last)

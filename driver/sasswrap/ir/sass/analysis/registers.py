@@ -10,12 +10,18 @@ from sasswrap.ir.sass.operand import LAST
 FIRST_BIT = {"P": 0, "UP": 8, "R": 16, "UR": 272}
 FILES = {file: (1 << LAST[file]) - 1 << first for file, first in FIRST_BIT.items()}
 """Without RZ, URZ, PT and UPT, which hold nothing."""
+PREDICATES = FILES["P"] | FILES["UP"]
 ALL = sum(FILES.values())
 _NAMES = {first + number: f"{file}{number}" for file, first in FIRST_BIT.items() for number in range(LAST[file])}
 
 
 def run(file: str, number: int, width: int = 1) -> int:
     return (1 << width) - 1 << FIRST_BIT[file] + number & FILES[file]
+
+
+def of_guard(guard: int) -> int:
+    """The predicate of a guard, given as its number, plus 8 if it is negated, plus 16 if it is uniform."""
+    return run("UP" if guard >> 4 else "P", guard & 7)
 
 
 def named(name: str) -> int:

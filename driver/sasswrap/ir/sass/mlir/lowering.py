@@ -8,6 +8,7 @@ from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.assemble import assemble
 from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.hazards import edits
 from sasswrap.ir.sass.isa import Isa
 from sasswrap.ir.sass.mlir.parser import FunctionText, Operation, Text, statement_of
 from sasswrap.ir.sass.mlir.printer import CARRIER, fields_of, module_text
@@ -59,11 +60,17 @@ class Lowering:
         for operation, (offset, old) in zip(text.operations, function._words(), strict=True):
             try:
                 if (word := _word_of(operation, offset, old, isa)) != old:
+                    function._check_word(offset, word, original._editable_word(offset))
                     function._store(offset, word)
-                    function._check_changes([offset], original, structural=True)
                     changed.append(offset)
             except (IllegalEdit, ValueError) as cause:
                 raise self._text.error(operation.position, cause) from None
+        try:
+            if changed:
+                edits.refuse_new_hazards(function, original)
+        except edits.NewHazard as cause:
+            nearest = min(changed, key=lambda at: min(abs(at - cause.hazard.first), abs(at - cause.hazard.second)))
+            raise self._text.error(text.operations[function._span.index(nearest)].position, cause) from None
         self.functions, self.instructions = self.functions + 1, self.instructions + len(function)
         if changed:
             self.changes.append((function.arch, function.name, changed))

@@ -1,0 +1,1 @@
+"""The hazard verifier: whether the control codes of a function cover its dependences."""

@@ -1,0 +1,83 @@
+"""A function as the verifier sees it, and what it finds there."""
+
+from __future__ import annotations
+
+import struct
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple
+
+from sasswrap.ir.sass import control
+from sasswrap.ir.sass.analysis.facts import ALWAYS, Shape
+from sasswrap.ir.sass.analysis.flow import ControlFlow
+from sasswrap.ir.sass.form import WORD_SIZE
+
+if TYPE_CHECKING:
+    from sasswrap.ir.sass.function import Function
+
+
+class Kind(str, Enum):
+    WRITE_BARRIER = "write-barrier"
+    READ_BARRIER = "read-barrier"
+    STALL = "stall"
+    REUSE = "reuse"
+    REGISTER = "register"
+
+
+class Hazard(NamedTuple):
+    kind: Kind
+    first: int
+    """The offset of the instruction that the other must wait for, or that has the reuse flag."""
+    second: int
+    """The same as `first` where one instruction is at fault alone."""
+    register: str
+    reason: str
+    missing: int = 0
+    """For a stall, how many cycles."""
+
+    def describe(self, function: Function) -> str:
+        pair = ", then ".join(map(function._quote, dict.fromkeys((self.first, self.second))))
+        return f"{self.kind.value} hazard in {function.name}: {pair}: {self.reason}"
+
+
+def _column(code: bytes, field: control.Field) -> bytes:
+    """A control field of each instruction."""
+    byte, shift = divmod(field.start, 8)
+    if shift + field.width > 8:
+        ones = (1 << field.width) - 1
+        return bytes([pair >> shift & ones for (pair,) in struct.iter_unpack(f"<{byte}xH{14 - byte}x", code)])
+    return code[byte::WORD_SIZE].translate(_VALUES[field])
+
+
+_VALUES = {f: bytes(f.get(value << f.start // 8 * 8) for value in range(256)) for f in control.FIELDS.values()}
+
+
+class Code:
+    """Instructions go by their indexes here."""
+
+    def __init__(self, function: Function) -> None:
+        self.function, self.offsets, self.sm = function, function._span, function._isa.sm
+        self.flow = flow = ControlFlow(function)
+        self.facts = flow._facts
+        self.shapes = {one[3] for one in self.facts}
+        code = function.code
+        self.stalls = _column(code, control.STALL)
+        self.write_barriers = _column(code, control.WRITE_BARRIER)
+        self.read_barriers = _column(code, control.READ_BARRIER)
+        self.waits = _column(code, control.WAIT_MASK)
+        self.reuses = _column(code, control.REUSE)
+        self.turns: dict[int, list[int]] = {}
+        """For the last instruction of each block, those that are known to run right after it."""
+        starts = flow._starts
+        for block in flow.blocks:
+            last = starts[block.index + 1] - 1
+            successors = block.successors
+            if block.calls and self.facts[last].guard == ALWAYS:
+                successors = [number for number in successors if number != block.index + 1]
+            self.turns[last] = [starts[number] for number in successors]
+
+    def barrier_setters(self) -> set[Shape]:
+        rows = zip(self.facts, self.write_barriers, self.read_barriers, strict=True)
+        return {one[3] for one, write, read in rows if write + read < 2 * control.NO_BARRIER}
+
+    def hazard(self, kind: Kind, first: int, second: int, register: str, reason: str, missing: int = 0) -> Hazard:
+        return Hazard(kind, self.offsets[first], self.offsets[second], register, reason, missing)

@@ -1,0 +1,57 @@
+"""The latencies of one architecture, from the tables that tools/sass_latencies.py learns from compiled code."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cache
+
+from sasswrap import files
+from sasswrap.ir.sass import isa
+from sasswrap.ir.sass.analysis.facts import Shape
+from sasswrap.ir.sass.hazards import units
+from sasswrap.ir.sass.hazards.code import Code
+
+FORMAT = 1
+ANY = "*"
+
+
+def table_path(sm: int) -> str:
+    return os.path.join(isa.TABLES, f"sm_{sm}.latencies.zst")
+
+
+@cache
+def load(sm: int) -> Latencies:
+    import zstandard
+
+    table = json.loads(zstandard.decompress(files.read(table_path(sm))))
+    return Latencies(set(table["variable"]), set(table["either"]), table["fixed"])
+
+
+class Latencies:
+    def __init__(self, variable: set[str], either: set[str], fixed: dict[str, dict[str, list[int]]]) -> None:
+        self.variable = variable
+        """The units whose results and sources need barriers."""
+        self.either = either
+        """Those that need them only in code that must also run on a smaller chip."""
+        self.fixed = fixed
+        """By `UNIT FILE` of a result and by `UNIT ROLE` of its use: the cycles that are needed, and the fewest seen."""
+        self.longest = {result: max(needed for needed, _ in uses.values()) for result, uses in fixed.items()}
+        self.timed = {result.partition(" ")[0] for result in fixed}
+
+    def slow_shapes(self, code: Code) -> set[Shape]:
+        """Those that need barriers in this function."""
+        slow = {shape for shape in code.shapes if units.of(shape).name in self.variable}
+        if doubtful := {shape for shape in code.shapes if units.of(shape).name in self.either}:
+            queues = {units.of(shape).write_queue for shape in doubtful & code.barrier_setters()}
+            slow.update(shape for shape in doubtful if units.of(shape).write_queue in queues)
+        return slow
+
+    def needed(self, result: str, use: str) -> int:
+        """Fewer cycles than this are too few."""
+        uses = self.fixed.get(result, {})
+        return (uses.get(use) or uses.get(f"{ANY} {use.partition(' ')[2]}") or [0])[0]
+
+    def enough(self, result: str, use: str) -> int | None:
+        """Compiled code has no more cycles than this somewhere. None if it never has such a use."""
+        return self.fixed.get(result, {}).get(use, [None])[-1]

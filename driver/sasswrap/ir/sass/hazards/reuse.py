@@ -1,0 +1,53 @@
+"""Reuse flags, each of which keeps an operand for a later instruction that reads it in the same place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from sasswrap.ir.sass.analysis import registers
+from sasswrap.ir.sass.analysis.facts import Facts, Flow
+from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
+from sasswrap.ir.sass.operand import ZERO
+
+_FARTHEST = 512
+_BANKS = [sum(registers.run("R", number) for number in range(parity, ZERO, 2)) for parity in (0, 1)]
+"""Each place keeps an even register and an odd one."""
+
+
+def _marked(one: Facts, flag: int) -> int:
+    """The registers of the operand that a flag would mark."""
+    for mask, runs, _ in one.shape.reusable[flag]:
+        return runs[one.word & mask]
+    return 0
+
+
+def hazards(code: Code, idle_flags: bool) -> Iterator[Hazard]:
+    """A flag is *idle* if nothing takes what it keeps. That is a slip, but gives no wrong value by itself."""
+    for match in re.finditer(b"[^\0]", code.reuses):
+        index = match.start()
+        for flag in range(3):
+            if code.reuses[index] >> flag & 1 and (kept := _marked(code.facts[index], flag)):
+                yield from _follow(code, index, flag, kept, idle_flags)
+
+
+def _follow(code: Code, first: int, flag: int, kept: int, idle_flags: bool) -> Iterator[Hazard]:
+    facts, stale = code.facts, False
+    bank = _BANKS[bool(kept & _BANKS[1])]
+    for index in range(first + 1, min(first + _FARTHEST, len(facts))):
+        stale = stale or bool(facts[index - 1].writes & kept)
+        if not facts[index].shape.known:
+            return
+        if (read := _marked(facts[index], flag)) & kept:
+            if stale:
+                register = registers.names(kept)[0]
+                reason = f"reuse flag {'ABC'[flag]} keeps {register}, which is overwritten before it is used again"
+                yield code.hazard(Kind.REUSE, first, index, register, reason)
+            return
+        displaces = read & bank and facts[index].shape.form is facts[first].shape.form
+        if displaces or facts[index].shape.flow is not Flow.NEXT:
+            break
+    if idle_flags:
+        register = registers.names(kept)[0]
+        reason = f"reuse flag {'ABC'[flag]} keeps {register}, and nothing that follows reads it as that operand"
+        yield code.hazard(Kind.REUSE, first, min(first + 1, len(facts) - 1), register, reason)
