@@ -20,6 +20,7 @@ Track = Callable[[list[str]], Iterable[str]]
 """Goes through the files that are to be read, and may show how far it is."""
 
 _RECORD_NAME = re.compile(r".*-[0-9a-f]{16}\.json", re.DOTALL)
+_NO_FILES = ("-", os.devnull)
 
 
 @dataclass
@@ -77,7 +78,9 @@ def _json_files(folder: str) -> Iterator[str]:
 
 def _is_below(path: str, folder: str) -> bool:
     # A source may be a link to elsewhere, and a project may be reached through one.
-    return os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(os.path.join(folder, ""))
+    return path != "-" and os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(
+        os.path.join(folder, "")
+    )
 
 
 def _own(heads: dict[str, Record], config: Document | None) -> list[str]:
@@ -99,7 +102,7 @@ def _latest(found: Iterable[Record]) -> list[Record]:
     kept = []
     for record in sorted(found, key=lambda record: -record.time):
         for product in list(record.products):
-            name = (product.path, *product.sources) if product.path == os.devnull else product.path
+            name = (product.path, *product.sources) if product.path in _NO_FILES else product.path
             if name in written:
                 record.drop(product)
             written.add(name)
@@ -125,7 +128,8 @@ def _is_gone(record: Record, product: Product) -> bool:
     """A failure leaves no output, and stands for as long as its source does."""
     if product.sources and not any(source == "-" or os.path.exists(source) for source in product.sources):
         return True
-    return not os.path.exists(os.path.dirname(product.path) if record.failed else product.path)
+    needed = os.path.dirname(product.path) if record.failed else product.path
+    return product.path not in _NO_FILES and not os.path.exists(needed)
 
 
 def _is_replaced(record: Record, product: Product) -> bool:

@@ -31,7 +31,8 @@ def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[st
     """`outcome` is a counter's name. `record` is a JSON object, which gains that name and the time."""
     if call.disabled:
         return
-    subject = " ".join(call.invocation.products)
+    subjects = list(call.invocation.products) or call.invocation.sources  # The code may go to stdout.
+    subject = " ".join(subjects)
     verdict = (
         f"cache {outcome}" if outcome in (counters.HIT, counters.MISS) else f"not cached: {counters.REASONS[outcome]}"
     )
@@ -42,7 +43,7 @@ def publish(call: Call, outcome: str, lines: bytes, record: bytes, sums: dict[st
     is_configured, now = not record.startswith(_UNCONFIGURED), time.time()
     this_time = (outcome.encode(), now, max(0, now - call.started_ns / 1e9))
     record = record and b'{"cache": "%s", "time": %.6f, "seconds": %.3f, %s' % (*this_time, record[1:])
-    name = os.path.basename(next(iter(call.invocation.products), "")).lstrip(".")[:50]
+    name = os.path.basename(next(iter(subjects), "")).lstrip(".")[:50]
     name += f"-{files.digest(os.fsencode(os.path.join(os.getcwd(), subject)))[:16]}.json"
     try:
         if log := os.environ.get("SASSWRAP_LOG"):

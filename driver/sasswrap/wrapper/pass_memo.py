@@ -34,6 +34,7 @@ def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, o
     answers = {name: [stage.block.selector.answers(origin) for stage in stages] for name, origin in distinct.items()}
     selection = [[answers[id(origin)] for origin in some] for some in sources]
     programs = [program for stage in stages for program in stage.pass_.programs()]
+    programs += filter(None, [image.toolchain])
     env = key.variables(os.environ, (*key.FOR_PROGRAMS, *key.FOR_PASSES))
     words = [pipeline.document.folder, *pipeline.files, *programs, *(f"{name}={value}" for name, value in env.items())]
     subject = [files.digest(image.data), image.arch, image.max_registers]

@@ -62,10 +62,15 @@ def of(call: Call, patcher: Patcher | None, tally: Tally | None) -> tuple[bytes,
 @functools.cache
 def _products(call: Call, patcher: Patcher | None) -> list[dict[str, object]]:
     products: list[dict[str, object]] = []
-    for path, sources in call.invocation.products.items():
-        digest = _digest_if_new(path, call.started_ns) if patcher and patcher.loaded else None
+    for path, sources in (call.invocation.products or {"-": call.invocation.sources}).items():
+        digest = _digest_if_new(path, call.started_ns) if patcher and patcher.loaded and path != "-" else None
         ptx: list[dict[str, object]] = []
-        if patcher and os.path.isfile(path) and any(loaded.applies for loaded in patcher.loaded.values()):
+        if (
+            patcher
+            and path != "-"
+            and os.path.isfile(path)
+            and any(loaded.applies for loaded in patcher.loaded.values())
+        ):
             from sasswrap.wrapper import embedded_ptx
 
             ptx = embedded_ptx.unpatched(call, patcher, path)

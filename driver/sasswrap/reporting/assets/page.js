@@ -86,12 +86,12 @@ function histogram(resource) {
   const top = most(measured.map((k) => Math.max(k.before[resource], k.after[resource] ?? 0)));
   const width = 2 ** Math.max(0, Math.ceil(Math.log2((top + 1) / 10)));
   const bins = Array.from({ length: Math.floor(top / width) + 1 }, () => ({ before: 0, after: 0 }));
-  const sides = ["before", "after"];
+  const sides = measured.some((k) => k.before[resource] !== k.after[resource]) ? ["before", "after"] : ["after"];
   for (const k of measured) for (const side of sides) if (k[side][resource] != null) bins[Math.floor(k[side][resource] / width)][side] += 1;
   const tallest = most(bins.map((bin) => Math.max(bin.before, bin.after)));
-  const column = (bin, side) => el("i", { className: side, title: `${side}: ${count(bin[side], "function")}`, style: `height: ${(100 * bin[side]) / tallest}%` });
+  const column = (bin, side) => el("i", { className: side, title: count(bin[side], "function"), style: `height: ${(100 * bin[side]) / tallest}%` });
   const columns = bins.map((bin, n) => el("div", {}, el("div", "column", sides.map((side) => column(bin, side))), `${n * width}+`));
-  chart(`Functions by ${resource}`, el("div", "columns", columns), sides);
+  chart(`Functions by ${resource}`, el("div", "columns", columns), sides.length > 1 ? sides : []);
 }
 
 function drawCharts() {
@@ -148,7 +148,7 @@ const views = {
     sortedBy: 3,
     descending: false,
     columns: [
-      text("function", (k) => k.name, "name"),
+      text("function", (k) => k.name.replace(/^void /, ""), "name"),
       text("file", (k) => k.image, "path"),
       text("arch", (k) => k.arch),
       { title: "outcome", key: (k) => report.outcomes.indexOf(k.outcome), style: "", cell: (k) => badge(k.outcome) },

@@ -1,0 +1,84 @@
+"""What a project holds, going by its files' names: the kinds of device code, and the build systems."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+_LANGUAGES = {
+    "CUDA": ".cu",
+    "PTX": ".ptx",
+    "HIP": ".hip .hip.cpp .hip.cc",
+    "GLSL": ".vert .frag .comp .geom .tesc .tese .mesh .task .rgen .rint .rahit .rchit .rmiss .rcall .glsl",
+    "HLSL": ".hlsl",
+    "Slang": ".slang",
+}
+_ENDINGS = {language: tuple(endings.split()) for language, endings in _LANGUAGES.items()}
+_BUILD_FILES = {
+    "cmake": ("CMakeLists.txt",),
+    "meson": ("meson.build",),
+    "scons": ("SConstruct", "Sconstruct", "sconstruct", "SConstruct.py"),
+    "bazel": ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"),
+    "make": ("GNUmakefile", "Makefile", "makefile"),
+}
+"""By the names that `sasswrap env` has for them."""
+_HIP_HEADER = re.compile(rb"#\s*include\s*[<\"]hip/hip_runtime")
+_PYTHON_MARKS = {
+    "pytorch": re.compile(rb"torch\.utils(?:\.| import )cpp_extension"),
+    "triton": re.compile(rb"^(?:import|from) triton\b", re.MULTILINE),
+    "cupy": re.compile(rb"^(?:import|from) cupy\b", re.MULTILINE),
+}
+_NOT_THE_PROJECT = {"CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta"}
+"""A folder with one of these in it is a build's or an environment's."""
+_MAX_FILES = 200_000
+_MAX_READ = 5_000
+
+
+@dataclass
+class Survey:
+    sources: Counter[str] = field(default_factory=Counter)
+    """The number of files in each language."""
+    systems: list[str] = field(default_factory=list)
+
+
+def of(folder: str) -> Survey:
+    found, paths = Survey(), list(islice(_files(folder), _MAX_FILES))
+    unread = []
+    for path in paths:
+        if language := next((name for name, endings in _ENDINGS.items() if path.endswith(endings)), None):
+            found.sources[language] += 1
+        elif path.endswith((".py", ".cpp", ".cc", ".cxx")):
+            unread.append(path)
+    depths = {path: path.count(os.sep) for path in paths if any(map(path.endswith, _BUILD_FILES.values()))}
+    top = min(depths.values(), default=0)
+    names = {os.path.basename(path) for path, depth in depths.items() if depth == top}
+    found.systems = [system for system, own in _BUILD_FILES.items() if names.intersection(own)]
+    for path in sorted(unread, key=lambda path: path.count(os.sep))[:_MAX_READ]:
+        head = _head(path)
+        if path.endswith(".py"):
+            found.systems += [n for n, mark in _PYTHON_MARKS.items() if n not in found.systems and mark.search(head)]
+        elif _HIP_HEADER.search(head):
+            found.sources["HIP"] += 1
+    return found
+
+
+def _files(folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        if parent != folder and _NOT_THE_PROJECT.intersection(folders + names):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "node_modules", "CMakeFiles")))
+        yield from (os.path.join(parent, name) for name in names)
+
+
+def _head(path: str) -> bytes:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(8192)
+    return b""
