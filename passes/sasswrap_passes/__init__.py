@@ -3,7 +3,7 @@
 PASSES = {
     "break-flags": "sasswrap_passes.shader.break_flags:BreakFlags",
     "break_flags": "sasswrap_passes.shader.break_flags:BreakFlags",
-    "budget": "sasswrap_passes.sass.budget:Budget",
+    "budget": "sasswrap_passes.generic.budget:Budget",
     "command": "sasswrap_passes.generic.command:Command",
     "ffma-deftz": "sasswrap_passes.sass.ffma_deftz:FfmaDeftz",
     "ffma-interleave": "sasswrap_passes.sass.ffma_interleave:FfmaInterleave",

@@ -20,6 +20,7 @@ from sasswrap.engine.passes import (
 
 if TYPE_CHECKING:
     from sasswrap.containers.cubin import Resources
+    from sasswrap.ir.amdgpu.module import AmdgpuFunction
     from sasswrap.ir.ptx.function import PtxFunction
     from sasswrap.ir.sass.function import Function
     from sasswrap.ir.sass.instruction import Instruction
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from sasswrap.ir.sass.saved_patch import SavedPatch
 
 _HOMES = {
+    "AmdgpuFunction": "ir.amdgpu.module",
     "Function": "ir.sass.function",
     "Instruction": "ir.sass.instruction",
     "Operand": "ir.sass.operand",
@@ -37,6 +39,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "AmdgpuFunction",
     "Decline",
     "Function",
     "FunctionPass",

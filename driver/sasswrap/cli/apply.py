@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -30,10 +31,12 @@ _OUT_OF_REACH = {
     "host-lto": "keeps any device code inside the host compiler's LTO data",
     "unknown": "is of a kind that this sasswrap does not know",
 }
+_NOUNS = {"cubin": "cubin", "ptx": "cubin", "amdgpu": "code object"}
+_AMD, _NVIDIA = {"llvm", "amdgpu"}, {"ptx", "cubin"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=f"PTX, or {inputs.HELP}")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs.ANY_HELP)
     parser.add_argument("-o", "--output", metavar="OUT", help="where the result goes (default: in place of INPUT)")
     parser.add_argument(
         "--check", action="store_true", help="write nothing; exit 1 if an apply pass would still change an input"
@@ -73,7 +76,7 @@ class _Run:
     checking: bool
     kept: Folder | None
     findings: list[Finding] = field(default_factory=list)
-    images: int = 0
+    images: Counter[str] = field(default_factory=Counter)
 
     def rewrite(self) -> tuple[Buffer, bool]:
         if self.pipeline.applies and not self.checking:
@@ -83,12 +86,13 @@ class _Run:
 
     def _visit(self, image: Image, place: Place) -> bytes | None:
         if image.kind in _OUT_OF_REACH:
-            for stage in self.pipeline.stages:
+            kinds = _AMD if image.arch.startswith(("gfx", "amd")) else _NVIDIA if image.arch else _AMD | _NVIDIA
+            for stage in (stage for stage in self.pipeline.stages if kinds.intersection(stage.kinds)):
                 if not image.arch or stage.block.selector.allows_arch(image.arch):
                     self._refuse(stage, image, place, _OUT_OF_REACH[image.kind])
         if image.kind not in KINDS:
             return None
-        self.images += image.kind == "cubin"
+        self.images[_NOUNS.get(image.kind, "module")] += image.kind != "ptx"
         for stage in self.pipeline.stages:
             if image.kind not in stage.kinds and engine.may_select(stage, image, place):
                 self._refuse(
@@ -148,7 +152,7 @@ def _undecided(finding: Finding) -> Error:
 def _too_early(name: str, place: Place, why: str) -> Error:
     return Error(
         f"pass {name} cannot reach {place.label}, which {why}. "
-        "Build through sasswrap-nvcc, or for a pass on SASS use the linked file."
+        "Build through the wrapper, or for a pass on machine code use the linked file."
     )
 
 
@@ -176,6 +180,11 @@ def _blocks(runs: list[_Run]) -> Iterator[tuple[Stage, list[Finding]]]:
             yield stage, [finding for finding in findings if finding.block == stage.number]
 
 
+def _images(runs: list[_Run]) -> str:
+    total = sum((job.images for job in runs), Counter[str]())
+    return " and ".join(count(number, noun) for noun, number in total.items()) or "0 cubins"
+
+
 def _idle(stage: Stage) -> str:
     return f"block {stage.number}, {stage.title}, {'is required and ' if stage.block.required else ''}matched nothing"
 
@@ -196,9 +205,16 @@ def _apply(job: _Run, output: str, as_json: bool) -> int:
     ending = f"wrote {output}" if written else "nothing written"
     if not job.pipeline.applies:
         ending += ': no block has mode = "apply"'
+    noun = "instruction"
+    if not rewritten and not flagged and not job.images["cubin"]:  # Only in machine code are instructions counted.
+        outcomes = [(f.image, f.function, f.outcome) for f in job.findings if f.function]
+        rewritten, flagged = (
+            sum(o is wanted for *_, o in set(outcomes)) for wanted in (Outcome.REWROTE, Outcome.WOULD_REWRITE)
+        )
+        noun = "function"
     summary = (
-        f"{count(job.images, 'cubin')}, {count(len(matched), 'function')} matched, "
-        f"{count(rewritten, 'instruction')} rewritten{f', {flagged:,} flagged' * bool(flagged)}; {ending}"
+        f"{_images([job])}, {count(len(matched), 'function')} matched, "
+        f"{count(rewritten, noun)} rewritten{f', {flagged:,} flagged' * bool(flagged)}; {ending}"
     )
     idle = [_idle(stage) for stage, findings in _blocks([job]) if not findings]
     document = {"input": job.path, "output": output if written else None, "changed": changed, "findings": job.findings}
@@ -223,6 +239,6 @@ def _check(runs: list[_Run], as_json: bool) -> int:
             problems += _lines([finding for finding in own if finding.outcome is Outcome.DECLINED])
     findings = [finding for job in runs for finding in job.findings]
     verdict = f"{count(len(problems), 'problem')}" if problems else "nothing left to apply"
-    summary = f"checked {count(sum(job.images for job in runs), 'cubin')} in {count(len(runs), 'file')}: {verdict}"
+    summary = f"checked {_images(runs)} in {count(len(runs), 'file')}: {verdict}"
     show(as_json, {"ok": not problems, "problems": problems, "findings": findings}, [*problems, *remarks, summary])
     return CheckFailed.status if problems else 0

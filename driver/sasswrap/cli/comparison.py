@@ -5,29 +5,43 @@ from __future__ import annotations
 import argparse
 import difflib
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from sasswrap import files
 from sasswrap.cli import inputs
-from sasswrap.containers import ptx, walk
+from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
 from sasswrap.errors import Error
-from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.ptx.function import PtxFunction
+from sasswrap.ir.module import IllegalEdit, TextRoutine
 from sasswrap.ir.sass import architectures, listing, saved_patch
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.saved_patch import Entry, SavedPatch
 
 T = TypeVar("T")
-Either = Function | PtxFunction
+Either = Function | TextRoutine
 Key = tuple[str, str, tuple[str, str], int]
 """The kind, the architecture, the name with the caller's, and how many such came before."""
 Line = tuple[str, int | None, str]
 """A sign, an offset and text."""
+
+
+@dataclass
+class Preamble:
+    """What a module has outside its functions, compared as if it were one."""
+
+    text: str
+    arch: str
+    name = "(outside the functions)"
+    caller = None
+    is_kernel = False
+    figures: Mapping[str, int | None] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.text.splitlines())
 
 
 @dataclass
@@ -40,9 +54,9 @@ class Change:
 
     @cached_property
     def resources(self) -> dict[str, tuple[object, object]]:
-        if not isinstance(self.old, Function) or not isinstance(self.new, Function):
+        if self.old is None or self.new is None:
             return {}
-        before, after = vars(self.old.resources), vars(self.new.resources)
+        before, after = _figures(self.old), _figures(self.new)
         return {name: (before[name], after[name]) for name in before if before[name] != after[name]}
 
     @cached_property
@@ -65,6 +79,12 @@ class Change:
     def count(self) -> int:
         return max(Counter(sign for sign, _, _ in self.lines).values(), default=0)
 
+    @property
+    def size(self) -> int:
+        """In what `count` counts."""
+        sides = (side for side in (self.old, self.new) if side is not None)
+        return max(len(side) if isinstance(side, Function) else len(side.text.splitlines()) for side in sides)
+
     def record(self) -> dict[str, object]:
         status = "added" if self.old is None else "removed" if self.new is None else "changed"
         sides = {
@@ -83,12 +103,16 @@ class Change:
         }
 
 
+def _figures(function: Either) -> Mapping[str, object]:
+    return vars(function.resources) if isinstance(function, Function) else function.figures
+
+
 def _line(function: Function, offset: int) -> str:
     return listing.line(function, offset, function._load(offset), not architectures.why_uneditable(function.arch))
 
 
 def _rows(function: Either) -> list[tuple[int | None, str]]:
-    if isinstance(function, PtxFunction):
+    if not isinstance(function, Function):
         return [(None, line) for line in function.text.splitlines()]
     return [(offset, _line(function, offset)) for offset in function._span]
 
@@ -102,7 +126,7 @@ class Comparison:
         keys = list(self._digests[0] | self._digests[1])
         differing = {key for key in keys if self._digests[0].get(key) != self._digests[1].get(key)}
         olds, news = (self._collect(path, lambda key, f: f if key in differing else None) for path in self._paths)
-        self.functions = len(keys)
+        self.functions = sum(key[2][0] != Preamble.name for key in keys)
         self.changes = [
             Change(key[0], key[1], named.name, olds.get(key), news.get(key))
             for key in keys
@@ -114,9 +138,10 @@ class Comparison:
         seen: Counter[object] = Counter()
 
         def see(image: Image, place: Place) -> None:
-            if (image.kind == "cubin" or ptx.is_ptx(image.data)) and inputs.wants_arch(self._options, image.arch):
-                for function in engine.lift(image, place).functions:
-                    assert isinstance(function, Either)
+            if inputs.is_readable(image) and (not image.arch or inputs.wants_arch(self._options, image.arch)):
+                module = engine.lift(image, place)
+                preamble = [Preamble(text, image.arch)] if (text := getattr(module, "preamble", "")) else []
+                for function in cast(list[Either], [*preamble, *module.functions]):
                     seen[name := (image.kind, image.arch, saved_patch.key(function.name, function.caller))] += 1
                     key = (*name, seen[name])
                     if inputs.wants(self._options, function) and (taken := take(key, function)) is not None:
@@ -133,7 +158,7 @@ class Comparison:
         for change in self.changes:
             try:
                 if not isinstance(change.old, Function) or not isinstance(change.new, Function):
-                    raise IllegalEdit("it is PTX" if change.old and change.new else "it is in only one of them")
+                    raise IllegalEdit("it is not SASS" if change.old and change.new else "it is in only one of them")
                 entries.append(Entry.between(change.old, change.new))
             except IllegalEdit as cause:
                 raise Error(
@@ -151,6 +176,6 @@ class Comparison:
 
 
 def _digests(function: Either) -> tuple[str, object]:
-    if isinstance(function, PtxFunction):
-        return files.digest(function.text.encode()), None
+    if not isinstance(function, Function):
+        return files.digest(function.text.encode(errors="replace")), function.figures
     return SavedPatch.digest(function), function.resources

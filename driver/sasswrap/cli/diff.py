@@ -12,10 +12,11 @@ from sasswrap.cli.comparison import Change
 from sasswrap.cli.output import count, show
 from sasswrap.config.names import demangle
 from sasswrap.errors import CheckFailed, Error
+from sasswrap.ir.kinds import TITLES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="A B", help=f"the old and the new: PTX, or {inputs.HELP}")
+    parser.add_argument("inputs", nargs="+", metavar="A B", help=f"the old and the new: {inputs.ANY_HELP}")
     parser.add_argument(
         "--patch", nargs="?", const="-", metavar="FILE", help="save the edit for the pass `patch` (default: to stdout)"
     )
@@ -35,8 +36,9 @@ def run(options: argparse.Namespace) -> int:
     old, new = options.inputs
     compared = comparison.Comparison(old, new, options)
     changes, saved = compared.changes, (options.output or options.patch)
+    functions = sum(not isinstance(change.old, comparison.Preamble) for change in changes)
     edited = sum(change.count for change in changes)
-    summary = f"{len(changes):,} of {count(compared.functions, 'function')} differ, in {count(edited, 'instruction')}"
+    summary = f"{functions:,} of {count(compared.functions, 'function')} differ, in {count(edited, 'instruction')}"
     if not changes and not options.fn and not options.sm and not filecmp.cmp(old, new, shallow=False):
         summary += "; other bytes do differ"
     if saved:
@@ -55,11 +57,12 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _lines(change: Change, old: str, new: str) -> Iterator[str]:
-    title = f"{change.arch} {'' if change.kind == 'cubin' else 'PTX '}{demangle(change.name)}"
+    kind = "" if change.kind in ("cubin", "amdgpu") else TITLES[change.kind]
+    title = " ".join(filter(None, (change.arch, kind, demangle(change.name))))
     if change.old is None or change.new is None:
         yield f"{title}: only in {new if change.old is None else old}"
         return
     figures = "".join(f"; {name} {a} -> {b}" for name, (a, b) in change.resources.items())
-    yield f"{title}: {change.count:,} of {count(len(change.new), 'instruction')} changed{figures}"
+    yield f"{title}: {change.count:,} of {count(change.size, 'instruction')} changed{figures}"
     for sign, offset, text in change.lines:
         yield f"{sign} {'' if offset is None else f'/*{offset:04x}*/ '}{text.expandtabs(4)}"

@@ -16,13 +16,13 @@ class Folder:
 
     def __init__(self, path: str, source: str) -> None:
         archs = set()
-        walk.scan(source, lambda image, _: archs.add(image.arch) if image.kind == "cubin" else None)
+        walk.scan(source, lambda image, _: archs.add(image.arch) if image.kind in ("cubin", "amdgpu") else None)
         self._path, self._by_arch = path, len(archs) > 1
         self._seen: dict[str, int] = {}
 
     def stem(self, arch: str, symbol: str) -> str:
         """A path that no other function has, to add a suffix to. Its folder exists."""
-        stem = os.path.join(self._path, arch if self._by_arch else "", _file_name(symbol))
+        stem = os.path.join(self._path, _file_name(arch) if self._by_arch else "", _file_name(symbol))
         self._seen[stem] = number = self._seen.get(stem, 0) + 1
         os.makedirs(os.path.dirname(stem), exist_ok=True)
         return stem + (f"~{number}" if number > 1 else "")

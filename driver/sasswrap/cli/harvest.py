@@ -8,13 +8,13 @@ import os
 from sasswrap import files
 from sasswrap.cli.folder import Folder
 from sasswrap.cli.output import count, show
-from sasswrap.containers import cubin, walk
+from sasswrap.containers import amdgpu, cubin, walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.errors import Damaged
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="a cubin, or any file that holds cubins")
+    parser.add_argument("input", metavar="INPUT", help="a cubin or an AMD code object, or a file that holds some")
     parser.add_argument(
         "-o", "--output", required=True, metavar="DIR", help="with several architectures, it gets a folder for each"
     )
@@ -27,10 +27,9 @@ def run(options: argparse.Namespace) -> int:
     os.makedirs(options.output, exist_ok=True)
 
     def see(image: Image, place: Place) -> None:
-        for code in _functions(image, place):
-            path = folder.stem(image.arch, code.name) + ".code"
-            files.write(path, image.data[code.offset : code.offset + code.size])
-            written.append({"function": code.name, "arch": image.arch, "path": path, "size": code.size})
+        for name, code in _functions(image, place):
+            files.write(path := folder.stem(image.arch, name) + ".code", code)
+            written.append({"function": name, "arch": image.arch, "path": path, "size": len(code)})
 
     walk.scan(options.input, see)
     show(
@@ -41,8 +40,11 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _functions(image: Image, place: Place) -> list[cubin.Code]:
+def _functions(image: Image, place: Place) -> list[tuple[str, bytes]]:
     try:
-        return cubin.parse(image.data).functions() if image.kind == "cubin" else []
+        if image.kind == "amdgpu":
+            return list(amdgpu.parse(image.data).code.items())
+        found = cubin.parse(image.data).functions() if image.kind == "cubin" else []
+        return [(code.name, image.data[code.offset : code.offset + code.size]) for code in found]
     except Damaged as cause:
         raise place.damaged(cause) from None

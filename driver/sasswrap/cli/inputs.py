@@ -6,15 +6,15 @@ import argparse
 import os
 import stat
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from sasswrap import files
-from sasswrap.config import names
-from sasswrap.containers import walk
+from sasswrap.config import names, selectors
+from sasswrap.containers import ptx, walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
 from sasswrap.errors import Error
+from sasswrap.ir.kinds import KINDS
 from sasswrap.ir.module import Routine
 from sasswrap.ir.sass.module import SassModule
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sasswrap.files import Buffer
 
 HELP = "a cubin, fatbin, object, archive, library or executable"
+ANY_HELP = "device code of any kind, or an object, archive, library or executable that holds some"
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,14 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
 
 
 def wants_arch(options: argparse.Namespace, arch: str) -> bool:
-    return not options.sm or any(fnmatchcase(name, glob) for glob in options.sm for name in (arch, arch.rstrip("af")))
+    try:
+        return not options.sm or any(selectors.arch_matches(arch, selectors.normal_arch(glob)) for glob in options.sm)
+    except ValueError as error:
+        raise Error(f"--sm {error}") from None
+
+
+def is_readable(image: Image) -> bool:
+    return image.kind in KINDS and (image.kind != "ptx" or ptx.is_ptx(image.data))
 
 
 def wants(options: argparse.Namespace, function: Routine) -> bool:

@@ -10,18 +10,19 @@ from typing import Any
 from sasswrap.cli import inputs
 from sasswrap.cli.output import count, show
 from sasswrap.config.names import demangle
-from sasswrap.containers import ptx, walk
+from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
-from sasswrap.ir.ptx.function import PtxFunction
+from sasswrap.ir.module import TextRoutine
 from sasswrap.ir.sass import listing
 from sasswrap.ir.sass.function import Function
 
 _COLUMNS = ("instructions", "registers", "stack", "shared")
+_NO_FIGURES = ("name", "demangled", "kernel", "caller", "code")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help=f"PTX, or {inputs.HELP}")
+    parser.add_argument("input", metavar="INPUT", help=inputs.ANY_HELP)
     parser.add_argument("--code", action="store_true", help="list the instructions too, with their control codes")
     views = parser.add_mutually_exclusive_group()
     views.add_argument("--cfg", action="store_true", help="draw each SASS function's control-flow graph, in DOT")
@@ -37,8 +38,10 @@ def run(options: argparse.Namespace) -> int:
     images: list[dict[str, Any]] = []
 
     def see(image: Image, place: Place) -> None:
-        if inputs.wants_arch(options, image.arch) and (
-            (found := _describe(image, place, options))["functions"] or not options.fn
+        if not inputs.wants_arch(options, image.arch) and image.arch:
+            return
+        if (found := _describe(image, place, options))["functions"] or not (
+            options.fn or (options.sm and not image.arch)
         ):
             if not options.json:  # Printed as they come, so that a library need not fit in memory.
                 show(False, {}, _lines(found))
@@ -55,30 +58,27 @@ def run(options: argparse.Namespace) -> int:
 def _describe(image: Image, place: Place, options: argparse.Namespace) -> dict[str, Any]:
     found = {"image": place.label, "kind": image.kind, "arch": image.arch, "size": len(image.data) or None}
     found |= {"relocatable": not image.final}
-    if image.kind != "cubin" and not ptx.is_ptx(image.data):
+    if not inputs.is_readable(image):
         return found | {"uneditable": "it is not read", "functions": []}
     module = engine.lift(image, place)
-    chosen = (function for function in module.functions if inputs.wants(options, function))
+    chosen = [f for f in module.functions if inputs.wants(options, f) and inputs.wants_arch(options, f.arch)]
     return found | {
+        "arch": image.arch or " ".join(dict.fromkeys(filter(None, (function.arch for function in chosen)))),
         "uneditable": module.uneditable,
         "functions": [_function(f, not module.uneditable, options) for f in chosen],
     }
 
 
 def _function(function: object, decodes: bool, options: argparse.Namespace) -> dict[str, Any]:
-    assert isinstance(function, (Function, PtxFunction))
+    assert isinstance(function, (Function, TextRoutine))
     found = {
         "name": function.name,
         "demangled": demangle(function.name),
         "kernel": function.is_kernel,
         "caller": function.caller,
     }
-    if isinstance(function, PtxFunction):
-        return (
-            found
-            | {"max_registers": function.max_registers}
-            | ({"code": function.text.splitlines()} if options.code else {})
-        )
+    if not isinstance(function, Function):
+        return {**found, **function.figures, **({"code": function.text.splitlines()} if options.code else {})}
     found |= {"instructions": len(function)} | vars(function.resources)
     if not options.code:
         return found
@@ -93,13 +93,14 @@ def _lines(image: dict[str, Any]) -> Iterator[str]:
     kind = " ".join(filter(None, (image["arch"], "relocatable" * image["relocatable"], image["kind"])))
     size = f", {count(image['size'], 'byte')}" if image["size"] else ""
     yield f"{image['image']}: {kind}{size}" + (f"; not editable: {image['uneditable']}" if image["uneditable"] else "")
-    columns = _COLUMNS if image["kind"] == "cubin" else ()
+    figured = [name for function in image["functions"][:1] for name in function if name not in _NO_FIGURES]
+    columns, unknown = {"cubin": (_COLUMNS, "any"), "ptx": ((), "")}.get(image["kind"], (figured, "-"))
     if image["functions"] and columns:
         yield f"  {'  '.join(columns)}  function"
     for function in image["functions"]:
         shown = {} if function["caller"] else function  # A private copy's resources are its kernel's.
         figures = {name: shown.get(name, "") for name in columns} | {"instructions": function.get("instructions")}
-        cells = "".join(f"{'any' if figures[name] is None else figures[name]:>{len(name)}}  " for name in columns)
+        cells = "".join(f"{unknown if figures[name] is None else figures[name]:>{len(name)}}  " for name in columns)
         role = (
             ""
             if function["kernel"]

@@ -20,6 +20,8 @@ class Invocation:
     """The constructor is on the cache-hit path: it starts no program and imports almost nothing."""
 
     table: Table
+    kinds: tuple[str, ...] = ("cubin", "ptx")
+    """Of the images that it can make."""
     variables: tuple[str, ...] = ()
     """Prefixes of the environment variables that can change what the tool writes."""
     own_variables: tuple[str, ...] = ()

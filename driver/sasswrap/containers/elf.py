@@ -51,6 +51,8 @@ class Elf:
         layout = struct.Struct(order + _SECTIONS[word_class])
         if start and stride != layout.size:
             raise Damaged(f"its section headers are {stride} bytes long")
+        self.table = start
+        self._stride = stride
         self.sections = self._read_sections(layout, start, count, names) if start else []
 
     def _require(self, offset: int, size: int, what: str) -> None:
@@ -71,6 +73,10 @@ class Elf:
         self._require(offset, size, "the table of section names")
         names = bytes(self.view[offset : offset + size])
         return [Section(string_at(names, row[0]), *row[1:]) for row in rows]
+
+    def header_of(self, index: int) -> int:
+        """Where the header of a section is."""
+        return self.table + index * self._stride
 
     def contents(self, section: Section) -> memoryview:
         self._require(section.offset, section.size, f"section {section.name}")

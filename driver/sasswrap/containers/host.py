@@ -1,14 +1,16 @@
-"""Host objects, shared libraries and executables: the fatbins in their sections are rewritten in place."""
+"""Host objects, shared libraries and executables: the fatbins and bundles in their sections are rewritten in place."""
 
 from __future__ import annotations
 
-from sasswrap.containers import fatbin
+from sasswrap.containers import bundle, fatbin
 from sasswrap.containers.elf import ET_REL, SHT_NOBITS, Elf
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
 _FINAL = ".nv_fatbin"
 _RELOCATABLE = "__nv_relfatbin"
+_BUNDLES = ".hip_fatbin"
+_NEW_DRIVERS = ".llvm.offloading"
 
 
 def rewrite(view: memoryview, place: Place, visit: Visitor) -> bool:
@@ -26,4 +28,11 @@ def rewrite(view: memoryview, place: Place, visit: Visitor) -> bool:
     wanted = (_FINAL, _RELOCATABLE) if elf.type == ET_REL else (_FINAL,)
     sections = [s for s in elf.sections if s.name in wanted and s.type != SHT_NOBITS]
     changed = [fatbin.rewrite_section(elf.contents(section), place, visit) for section in sections]
+    for section in (section for section in elf.sections if section.type != SHT_NOBITS):
+        if section.name == _BUNDLES:
+            changed.append(bundle.rewrite_section(elf.contents(section), place, visit))
+        elif elf.type == ET_REL and section.name.startswith(f"{bundle.MAGIC.decode()}hip"):
+            visit(Image("lto", bundle.arch_of(section.name), b""), place)
+        elif elf.type == ET_REL and section.name == _NEW_DRIVERS:
+            visit(Image("unknown", "", b""), place)
     return any(changed)

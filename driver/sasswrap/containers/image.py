@@ -21,7 +21,9 @@ class Image:
     max_registers: int | None = None
     """For PTX, the limit on the command line of the ptxas that will compile it."""
     toolchain: str | None = None
-    """For LLVM IR, the clang that will compile it."""
+    """For LLVM IR, the program that made it. LLVM's other tools are beside that."""
+    llvm_options: tuple[str, ...] = ()
+    """What that program was given for LLVM itself."""
 
 
 @dataclass(frozen=True)

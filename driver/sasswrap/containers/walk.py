@@ -6,18 +6,23 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sasswrap import files
-from sasswrap.containers import archive, cubin, elf, embedded, fatbin, host, ptx, regions, spirv
+from sasswrap.containers import amdgpu, archive, bundle, cubin, elf, embedded, fatbin, host, llvm, ptx, regions, spirv
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
 if TYPE_CHECKING:
     from sasswrap.files import Buffer
 
-_LLVM_BITCODE = b"BC\xc0\xde"
-_BARE_IMAGES = (
+_BINARY_IMAGES = (
+    (cubin.is_cubin, cubin.read_image),
+    (amdgpu.is_code_object, amdgpu.read_image),
     (spirv.is_spirv, spirv.read_image),
+)
+_BARE_IMAGES = (
+    *_BINARY_IMAGES,
     (ptx.is_ptx, ptx.read_image),
     (regions.is_regions, regions.read_image),
+    (llvm.is_llvm, llvm.read_image),
 )
 
 
@@ -45,8 +50,10 @@ def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
         return visitor(image, place)
 
     view, place = memoryview(buffer), Place(path)
-    if cubin.is_cubin(view):
-        new = _rewrite_image(cubin.read_image, view, place, visit)
+    if read := next((read for recognises, read in _BARE_IMAGES if recognises(view)), None):
+        new = _rewrite_image(read, view, place, visit)
+    elif bundle.is_bundle(view):
+        new = bundle.rewrite_file(view, place, visit)
     elif view[:4] == fatbin.MAGIC:
         new = fatbin.rewrite_file(view, place, visit)
     elif view[:4] == elf.MAGIC:
@@ -57,8 +64,6 @@ def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
         return buffer, any(changed)
     elif view[:8] == archive.THIN_MAGIC:
         raise Error(f"{path} is a thin archive, which holds no code itself. Name its members instead.")
-    elif read := next((read for recognises, read in _BARE_IMAGES if recognises(view)), None):
-        new = _rewrite_image(read, view, place, visit)
     elif embedded.is_embedded(view):
         new = embedded.rewrite(bytes(view), place, visit)
     else:
@@ -86,15 +91,17 @@ def _rewrite_image(read: Callable[[bytes], Image], view: memoryview, place: Plac
 
 
 def _rewrite_member(view: memoryview, place: Place, visit: Visitor) -> bool:
-    if cubin.is_cubin(view):
-        if (new := _rewrite_image(cubin.read_image, view, place, visit)) is None:
+    if read := next((read for recognises, read in _BINARY_IMAGES if recognises(view)), None):
+        if (new := _rewrite_image(read, view, place, visit)) is None:
             return False
         if len(new) != len(view):
-            raise Error(f"{place.label}: a cubin in an archive cannot change its size. Patch it before archiving.")
+            raise Error(f"{place.label}: an image in an archive cannot change its size. Patch it before archiving.")
         view[:] = new
         return True
     if view[:4] == fatbin.MAGIC:
         return fatbin.rewrite_section(view, place, visit)
-    if view[:4] == _LLVM_BITCODE:
+    if bundle.is_bundle(view):
+        return bundle.rewrite_section(view, place, visit)
+    if view[:4] == llvm.BITCODE:
         visit(Image("host-lto", "", b""), place)
     return view[:4] == elf.MAGIC and host.rewrite(view, place, visit)

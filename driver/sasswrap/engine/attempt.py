@@ -135,7 +135,8 @@ class Attempt:
             if isinstance(error, IllegalEdit):
                 cause = f"its edit was refused: {error}"
             else:
-                cause = str(error) if isinstance(error, PassError) else f"it raised {describe_exception(error)}"
+                is_worded = isinstance(error, (PassError, Error))
+                cause = str(error).rstrip(".") if is_worded else f"it raised {describe_exception(error)}"
             raise self._failure("" if index is None else self.module.functions[index].name, cause) from error
 
     def _failure(self, function: str, cause: str) -> Error:

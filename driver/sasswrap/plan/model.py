@@ -15,6 +15,13 @@ class Unfamiliar(Exception):
     """The adapter cannot say what the compiler would do. The real compiler must run by itself."""
 
 
+class Forward(Exception):
+    """The tool would only start another that sasswrap wraps, as hipcc does on NVIDIA's platform."""
+
+    def __init__(self, name: str, tool: str, words: list[str]) -> None:
+        self.name, self.tool, self.words = name, tool, words
+
+
 @dataclass(eq=False)
 class Step:
     work: list[str] | Callable[[], bytes | None]
@@ -34,6 +41,10 @@ class Step:
     """A file that takes the program's standard output."""
     regardless: bool = False
     """It runs after a failure too, for a tool that then still writes some of its outputs."""
+    retry: Callable[[], list[str] | None] | None = None
+    """After a failure, a command that would tell better what is wrong. It runs in the step's place."""
+    on_failure: Callable[[int], tuple[int, bytes]] | None = None
+    """In place of the plan's."""
 
 
 @dataclass
@@ -50,8 +61,11 @@ class Site:
     kind: str = "cubin"
     out_of_reach: str | None = None
     """Why the image cannot be had, if that turns out so. It follows the words `cannot reach FILE:`."""
+    arch: str | None = None
+    """If the image does not tell it."""
     toolchain: str | None = None
-    """The compiler that wrote the image, if passes need the tools beside it."""
+    llvm_options: tuple[str, ...] = ()
+    """As an `Image` has these two."""
 
 
 @dataclass
@@ -104,7 +118,7 @@ class Unit:
     """The symbols that it defines, as far as its cubins do not tell."""
     attach: Callable[[bytes], str]
     """Stores bytes in the unit's output, for the link to find. Returns the file that it wrote."""
-    kind: str = "cubin"
+    kinds: tuple[str, ...] = ("cubin",)
     """Of the images that the link will make."""
     bypasses: str | None = None
     """A kind of image that the link makes anew and out of sight, as with PTX under link-time optimisation."""
@@ -127,6 +141,8 @@ class Plan:
     """From a failed step's status to the driver's exit status and last words."""
     leftovers: list[str] = field(default_factory=list)
     """Temporary files outside the scratch folder."""
+    unlisted_outputs: bool = False
+    """It writes files that the command line did not tell of, so only its steps can be kept."""
     verbatim: bool = True
     """False if the compiler by itself would not do the same."""
     _inserted: dict[Step, list[Step]] = field(default_factory=dict, init=False, repr=False)

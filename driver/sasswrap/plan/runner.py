@@ -71,6 +71,7 @@ class _Runner:
         self._started: set[Step] = set()
         self._done: set[Step] = set()
         self._status = 0
+        self._failed: Step | None = None
         self._has_run_a_program = False
         self._unsaid: Transcript = []
 
@@ -86,9 +87,9 @@ class _Runner:
             raise
         finally:
             self._speak()
-        if not self._status:
+        if not self._failed:
             return 0
-        status, last_words = self._plan.on_failure(self._status)
+        status, last_words = (self._failed.on_failure or self._plan.on_failure)(self._status)
         files.emit(2, last_words)
         return status
 
@@ -118,10 +119,15 @@ class _Runner:
             files.emit(*self._unsaid.pop(0))
 
     def _finish(self, step: Step, status: int, said: Transcript | None = None) -> None:
+        if status > 0 and step.retry and (command := step.retry()):
+            step.work, step.recipe, step.retry = command, None, None
+            self._start(step)
+            return
         for stream, data in said or ():
             self._say(stream, data)
         self._done.add(step)
-        self._status = self._status or status
+        if status and not self._failed:
+            self._status, self._failed = status, step
 
     def _start(self, step: Step) -> None:
         self._started.add(step)
@@ -135,7 +141,9 @@ class _Runner:
         self._has_run_a_program = True
         env = self._plan.env if step.env is None else step.env
         # Descriptors stay open, because make's job server reaches the tools through them.
-        if step.interactive or (self._plan.jobs == 1 and not (self._memory and step.recipe) and not step.stdout):
+        if step.interactive or (
+            self._plan.jobs == 1 and not (self._memory and step.recipe) and not (step.stdout or step.retry)
+        ):
             self._speak()
             self._finish(step, subprocess.Popen(step.work, env=env, close_fds=False).wait())
             return

@@ -42,6 +42,8 @@ class Caching:
 
     def steps(self, plan: Plan) -> steps.StepCache:
         invocation = self._call.invocation
+        if plan.unlisted_outputs:
+            self.memo.refuse("side_outputs")
         env = steps.variables_for(plan, invocation.variables, invocation.own_variables)
         return steps.StepCache(self.memo, plan, env, _without_note_digests, self.answers.confirm)
 

@@ -38,7 +38,7 @@ class Call:
     def __init__(
         self, name: str, invocation: Invocation, launched: str | None, named_config: str | None, started_ns: int
     ) -> None:
-        self.name = name
+        self.name, self.named_config = name, named_config
         self.invocation = invocation
         self.launched = launched is not None
         """Called as `sasswrap nvcc ...`, which build systems do for compiles and not for links."""

@@ -23,8 +23,7 @@ def run(call: Call, patcher: Patcher, scratch: str) -> int:
     invocation = call.invocation
     inputs = invocation.link_inputs() if invocation.links else []
     noted = patcher.noted.read(inputs)
-    at_link = patcher.pipeline_of(None)
-    applies = bool(noted or (at_link and at_link.applies)) or any(map(patcher.may_apply_to, invocation.device_sources))
+    applies = bool(noted) or any(map(patcher.may_apply_to, [None, *invocation.device_sources]))
     may_patch = invocation.makes_images and (invocation.device_sources or invocation.links)
     if applies and may_patch and invocation.runs_its_output:
         raise _unreachable("the program would run before it is patched")
@@ -33,6 +32,8 @@ def run(call: Call, patcher: Patcher, scratch: str) -> int:
         return status
     for path in filter(os.path.isfile, invocation.depfiles):
         files.write(path, depfile.extend(files.read(path), patcher.files))
+    if applies and invocation.device_sources and may_patch and not invocation.products:
+        raise _unreachable("it is not known which file that is")
     if may_patch and (noted or any(loaded.stages for loaded in patcher.pipelines)):
         for path, sources in invocation.products.items():
             device_sources = [source for source in sources if source in invocation.device_sources]
@@ -87,7 +88,7 @@ class _Product:
         try:
             data, changed = walk.rewrite(self._path, self._visit)
         except walk.UnknownFormat:
-            raise _unreachable(f"{self._path} is not a file that holds cubins") from None
+            raise _unreachable(f"{self._path} is not a file that holds device code") from None
         if self._sources and not self._saw_an_image:
             raise _unreachable(f"no device code can be found in {self._path}")
         undecided = [f for f in self._patcher.findings[start:] if f.outcome is Outcome.UNDECIDED and f.mode == "apply"]

@@ -34,6 +34,9 @@ class NotedUnits:
         """Those that the notes read so far name."""
         return {note.config for found in self._by_file.values() for note, _ in found}
 
+    def pipelines(self, inputs: list[str]) -> list[Pipeline]:
+        return [self._load(self._config_of(note, holder)) for note, holder in self.read(inputs)]
+
     def claims(self, inputs: list[str], symbols: list[str]) -> Iterator[tuple[Pipeline, dict[str, list[Origin]]]]:
         """For each noted config, the symbols that its units define, with those units. A template has several."""
         present: dict[str, list[str]] = {}

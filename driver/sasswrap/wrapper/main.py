@@ -25,12 +25,24 @@ def run(name: str, args: list[str], launched: str | None) -> int:
 
         return queries.run(name, invocation, launched, named_config)
     switch("SASSWRAP_VERBOSE")  # A bad value should stop the build before the outputs are written.
-    call = Call(name, invocation, launched, named_config, started_ns)
+    return _answer(Call(name, invocation, launched, named_config, started_ns))
+
+
+def _answer(call: Call) -> int:
     if not call.why_uncacheable() and _replay(call):
         return 0
+    from sasswrap.plan.model import Forward
     from sasswrap.wrapper import miss
 
-    return miss.run(call)
+    try:
+        return miss.run(call)
+    except Forward as forward:
+        invocation = compilers.parse(forward.name, forward.words)
+        if invocation.is_query:
+            process.become([forward.tool, *forward.words], locate.environment_for(forward.tool))
+        inner = Call(forward.name, invocation, forward.tool, call.named_config, call.started_ns)
+        inner.launched = call.launched
+    return _answer(inner)
 
 
 def _replay(call: Call) -> bool:

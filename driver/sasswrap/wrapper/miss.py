@@ -9,7 +9,7 @@ from sasswrap import counters, files, process
 from sasswrap.compilers import locate
 from sasswrap.errors import Error
 from sasswrap.plan import runner
-from sasswrap.plan.model import Plan, Unfamiliar
+from sasswrap.plan.model import Forward, Plan, Unfamiliar
 from sasswrap.plan.recipe import Outdated, ask_afresh
 from sasswrap.wrapper import account, journal, record, scratch
 from sasswrap.wrapper.caching import Caching
@@ -62,6 +62,11 @@ class _Miss:
         try:
             return self._run()
         except Outdated:
+            raise
+        except Forward:
+            self._confirm_answers()
+            if self._caching:
+                self._caching.memo.catch_up()
             raise
         except Exception as error:
             self._confirm_answers()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
@@ -51,20 +52,26 @@ class Patcher:
     def pipeline_of(self, source: str | None) -> Pipeline | None:
         document = self._call.configs.get(source)
         loaded = document and self._load(document)
-        return loaded if loaded and loaded.stages else None
+        return loaded if loaded and self._concerns(loaded.stages, self._call.invocation.kinds) else None
+
+    @staticmethod
+    def _concerns(stages: list[Stage], kinds: Sequence[str]) -> list[Stage]:
+        return [stage for stage in stages if not set(kinds).isdisjoint(stage.kinds)]
 
     @cached_property
     def _compiler_version(self) -> str:
         return self._call.invocation.version(self._call.tool, self._ask)
 
-    def _stages_of(self, source: str, kind: str | None = None) -> list[Stage]:
+    def _stages_of(self, source: str | None, *kinds: str) -> list[Stage]:
         loaded = self.pipeline_of(source)
-        return [stage for stage in loaded.stages if kind in (None, *stage.kinds)] if loaded else []
+        return self._concerns(loaded.stages, kinds or self._call.invocation.kinds) if loaded else []
 
-    def may_apply_to(self, source: str) -> bool:
-        """Whether an apply block could select any function of this source."""
+    def may_apply_to(self, source: str | None) -> bool:
+        """Whether an apply block could select any function of this source, or for None of the link."""
         selectors = [stage.block.selector for stage in self._stages_of(source) if stage.block.applies]
-        return any(selector(Subject(origin=self._origin(source))) is not False for selector in selectors)
+        return any(
+            selector(Subject(origin=self._origin(source) if source else None)) is not False for selector in selectors
+        )
 
     def _origin(self, source: str, with_version: bool = False) -> Origin:
         invocation = self._call.invocation
@@ -76,14 +83,14 @@ class Patcher:
     def add_steps(self, plan: Plan) -> bool:
         """False if there is nothing that any pass could see."""
         count = len(plan.steps)
-        has_passes = any(loaded.stages for loaded in self.pipelines)
         for feed in plan.feeds:
             if self._stages_of(feed.source, feed.kind):
                 plan.insert_before(feed.step, partial(self._patch_feed, feed))
                 plan.insert_after(feed.step, partial(self._refuse_unread, feed))
         for site in plan.sites:
-            if (site.source and self._stages_of(site.source, site.kind)) or (
-                site.source is None and (has_passes or self.noted.read(site.link_inputs()))
+            sources = [site.source] if site.source else self._call.configs
+            if any(self._stages_of(source, site.kind) for source in sources) or (
+                site.source is None and self.noted.read(site.link_inputs())
             ):
                 plan.insert_after(site.step, partial(self._patch_site, site, site.divert()))
         for unit in plan.units:
@@ -93,14 +100,15 @@ class Patcher:
 
     def _patch_site(self, site: Site, unpatched: str) -> None:
         place = Place(site.source or f"the device link of {' '.join(self._call.invocation.products)}")
-        if site.source and site.out_of_reach:
-            self.refuse(site.source, site.kind, site.out_of_reach)
+        if site.out_of_reach:
+            self._refuse(site, place, site.out_of_reach)
         if site.out_of_reach or not os.path.exists(unpatched):  # As for `-Xptxas --help`.
             return
         try:
-            image = replace(KINDS[site.kind].read(files.read(unpatched)), toolchain=site.toolchain)
+            image = KINDS[site.kind].read(files.read(unpatched))
         except Damaged as cause:
             raise Place(f"the {site.kind} from {place.label}").damaged(cause) from None
+        image = replace(image, arch=site.arch or image.arch, toolchain=site.toolchain, llvm_options=site.llvm_options)
         if site.source is None:
             data = self.patch_linked(image, place, site.link_inputs(), None)
         else:
@@ -109,13 +117,15 @@ class Patcher:
         if self._memo and data != image.data and KINDS[site.kind].same_but_for_code(image.data, data):
             self._memo.patches[site.path] = [(image.data, data)]
 
-    def refuse(self, source: str, kind: str, why: str) -> None:
-        """Images of this kind come from the source, and no pass can get at them."""
-        for stage in self._stages_of(source, kind):
-            if stage.block.selector(Subject(origin=self._origin(source))) is not False:
-                if stage.block.applies:
-                    raise Error(f"{stage.title} cannot reach {source}: {why}, or leave it out of the block.")
-                self.findings.append(stage.finding(source, "", Outcome.DECLINED, why.partition(". ")[0]))
+    def _refuse(self, site: Site, place: Place, why: str) -> None:
+        stages = self._stages_of(site.source, site.kind)
+        for loaded in [] if site.source else self.noted.pipelines(site.link_inputs()):
+            stages += self._concerns(loaded.stages, [site.kind])
+        subject = Subject(site.arch, origin=self._origin(site.source) if site.source else None)
+        for stage in (stage for stage in stages if stage.block.selector(subject) is not False):
+            if stage.block.applies:
+                raise Error(f"{stage.title} cannot reach {place.label}: {why}, or leave it out of the block.")
+            self.findings.append(stage.finding(place.label, site.arch or "", Outcome.DECLINED, why.partition(". ")[0]))
 
     def _patch_feed(self, feed: Feed) -> None:
         if feed.path is None:
@@ -145,8 +155,7 @@ class Patcher:
         return next((stage for stage in stages if run.may_select(stage, image, place, self._origin(source))), None)
 
     def _process(self, image: Image, place: Place, loaded: Pipeline, origins: run.Origins) -> Image:
-        process = partial(pass_memo.process, self._memo) if self._memo else run.process
-        result = process(image, place, loaded, origins)
+        result = pass_memo.process(self._memo, image, place, loaded, origins)
         self.findings += result.findings
         run.enforce(result.findings)
         return replace(image, data=result.data)
@@ -190,12 +199,14 @@ class Patcher:
         """Hand relocatable code on to the link, if an apply block wants it."""
         if unit.bypasses:
             self._refuse_bypassed(unit, unit.bypasses)
-        stages = self._stages_of(unit.source, unit.kind)
+        stages = self._stages_of(unit.source, *unit.kinds)
         images = self._relocatable.get(unit.source, [])
         if not unit.relocatable and not images:
             if unit.source not in self._has_machine_code:
                 reason = "it is PTX alone, which the driver compiles"
                 self._record(stages, unit, unit.architectures, Outcome.DECLINED, reason)
+            return
+        if not stages:
             return
         symbols = unit.functions() | {f.name for image in images for f in run.lift(image, Place(unit.source)).functions}
         targets = list(dict.fromkeys([*(image.arch for image in images), *unit.architectures]))
@@ -206,7 +217,7 @@ class Patcher:
             return [stage for stage in stages if stage.block.applies and any(map(stage.block.selector, subjects))]
 
         certain = matching(targets)
-        if certain or matching(KINDS[unit.kind].linkable_for(targets, bool(images))):
+        if certain or matching(KINDS[unit.kinds[0]].linkable_for(targets, bool(images))):
             note = self._note(unit, symbols, certain)
             holder = unit.attach(note.encode())
             if self._memo:
@@ -233,9 +244,10 @@ class Patcher:
         assert loaded
         unseen = unit.link is Link.ELSEWHERE or (unit.link is Link.BY_DRIVER and self._call.launched)
         if certain and unseen and not loaded.link_wrapped:
+            wrapper = f"sasswrap-{self._call.name.replace('ptxas', 'nvcc')}"
             raise Error(
                 f"{certain[0].title} matches {unit.source}, whose code is relocatable and can be patched only at the "
-                "device link, and sasswrap may not see that link. Make sasswrap-nvcc the compiler for compiles and "
+                f"device link, and sasswrap may not see that link. Make {wrapper} the compiler for compiles and "
                 "links alike. If the device link does run through sasswrap, set link_wrapped = true in "
                 f"{loaded.document.path}."
             )

@@ -14,6 +14,7 @@ from sasswrap.api import ImagePass, Job, OptionError, PassError
 
 _PLACEHOLDERS = ("in", "out", "arch", "functions", "python")
 _PLACEHOLDER = re.compile(r"\{(" + "|".join(_PLACEHOLDERS) + r")\}")
+_ENDINGS = {"amdgpu": "hsaco", "llvm": "bc", "spirv": "spv", "regions": "ir"}
 _OUTPUT_SHOWN = 600
 
 
@@ -24,7 +25,7 @@ class Command(ImagePass):
     name = "command"
 
     run: tuple[str, ...]
-    on: Literal["cubin", "ptx"] = "cubin"
+    on: Literal["cubin", "ptx", "amdgpu", "llvm", "spirv", "regions"] = "cubin"
 
     def check(self, folder: str) -> None:
         object.__setattr__(self, "kind", self.on)
@@ -45,7 +46,7 @@ class Command(ImagePass):
 
     def transform(self, job: Job) -> bytes:
         with tempfile.TemporaryDirectory(prefix="sasswrap-") as scratch:
-            source, result = Path(scratch, f"in.{self.on}"), Path(scratch, f"out.{self.on}")
+            source, result = (Path(scratch, f"{name}.{_ENDINGS.get(self.on, self.on)}") for name in ("in", "out"))
             source.write_bytes(job.data)
             values = {
                 "in": str(source),

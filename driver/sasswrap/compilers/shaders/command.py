@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 class ShaderInvocation(Invocation):
+    kinds = ("spirv",)
     variables = ("GLSLANG", "SHADERC", "SLANG", "DXC", "SPIRV")
     plugins: tuple[str, ...] = ()
     """The names of libraries that the tool loads by itself."""

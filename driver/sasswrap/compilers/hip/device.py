@@ -1,0 +1,95 @@
+"""The steps that make device code. Each job is cut in two where its IR is optimised and no code is generated yet."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from itertools import pairwise
+
+from sasswrap import files
+from sasswrap.compilers.hip.jobs import Job
+from sasswrap.compilers.hip.steps import Steps
+from sasswrap.plan.model import Site
+
+# With these, code generation has things to say about lines of the source, which it no longer has after a cut.
+_SPEAK_OF_THE_SOURCE = ("-Rpass", "-fwarn-stack-size", "-opt-record", "-ftime-", "-stats")
+_OF_THE_FRONT_END = ("-mlink-builtin-bitcode", "-mlink-bitcode-file", "-dependency-file", "-MT", "-include")
+
+
+def compile_(steps: Steps, job: Job, source: str) -> None:
+    name = os.path.splitext(os.path.basename(job.outputs[0]))[0]
+    unpatched, patched = steps.temporary(f"{name}.bc"), steps.temporary(f"{name}.bc")
+    action = "-emit-obj" if "-emit-obj" in job.words else "-S"
+    front_job = job.replacing(action, "-emit-llvm-bc", "-emit-llvm-uselists").with_output(job.outputs[0], unpatched)
+    kept = [
+        word for word in job.without(*_OF_THE_FRONT_END).words[:-3] if word not in ("-sys-header-deps", "-MP", "-v")
+    ]
+    back_job = Job([*kept, "-disable-llvm-passes", "-x", "ir", patched])
+    front = steps.run(job, "device")
+    plan = steps.plan
+    plan.sites.append(site := Site(steps.do(lambda: None), patched, lambda: cut(), source, kind="llvm"))
+    describe(site, job)
+    bridge, back = steps.do(lambda: None), steps.do(lambda: None)
+
+    def is_untouched() -> bool:
+        return files.read(unpatched) == files.read(patched)
+
+    def cut() -> str:
+        if callable(back.work):
+            steps.assign(front, front_job, "device")
+            steps.assign(back, back_job, "codegen")
+            bridge.work = lambda: None if os.path.exists(patched) else os.link(unpatched, patched)
+            back.retry = lambda: job.words if is_untouched() else None  # Whole, it can show the line at fault.
+        return unpatched
+
+    if not any(word.startswith(_SPEAK_OF_THE_SOURCE) for word in job.words):
+        cut()
+
+
+def describe(site: Site, job: Job) -> None:
+    features = [word[1:] + word[0] for word in job.values("-target-feature") if word[1:] in ("sramecc", "xnack")]
+    site.arch = ":".join([job.value("-target-cpu") or "".join(job.joined("-plugin-opt=mcpu=")[-1:]), *sorted(features)])
+    site.toolchain, site.llvm_options = job.words[0], (*job.values("-mllvm"), *job.joined("-plugin-opt="))
+
+
+def link(steps: Steps, job: Job, source: str | None, from_bitcode: bool, inputs: Callable[[], list[str]]) -> None:
+    """`source` is None if the link has several units."""
+    (output,) = job.outputs
+    unpatched = steps.temporary(os.path.basename(output))
+    job = job.with_output(output, unpatched)
+    step = steps.run(job, "lld", cached=source is not None)
+    if from_bitcode:
+        optimised, patched = f"{unpatched}.0.4.opt.bc", f"{unpatched}.patched.bc"
+
+        def keep_ir() -> str:
+            steps.assign(step, Job([*job.words, "-save-temps"]), "lld", source is not None, (optimised,))
+            return optimised
+
+        def check() -> None:
+            if (
+                not os.path.exists(optimised)
+                or os.path.exists(f"{unpatched}1")
+                or os.path.exists(f"{unpatched}.index.bc")
+            ):
+                site.out_of_reach = "its device link makes no single module of IR. Leave out -foffload-lto=thin"
+
+        def generate_again() -> None:
+            if os.path.exists(patched) and files.read(patched) != files.read(optimised):
+                steps.assign(again, _from_ir(job, patched), "codegen", cached=source is not None)
+
+        steps.plan.sites.append(site := Site(steps.do(check), patched, keep_ir, source, inputs, "llvm"))
+        describe(site, job)
+        steps.do(generate_again)
+        again = steps.do(lambda: None)
+    steps.site(unpatched, output, "amdgpu", source).link_inputs = inputs
+
+
+def _from_ir(job: Job, path: str) -> Job:
+    """The same link from its own optimised IR, with no pass but the verifier before code generation."""
+    words = [w for flag, w in pairwise(["", *job.words]) if flag in ("", "-o") or not _holds_bitcode(w)]
+    return Job([*words, "--lto-newpm-passes=verify", path])
+
+
+def _holds_bitcode(path: str) -> bool:
+    """An archive in a device link is one that the driver has made, of bitcode."""
+    return os.path.isfile(path) and files.load(path)[:4] != b"\x7fELF"

@@ -1,0 +1,57 @@
+"""One job of clang's driver: what it is, and which of its words name its outputs."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sasswrap.plan.model import Unfamiliar
+
+
+@dataclass(eq=False)
+class Job:
+    words: list[str]
+
+    def __post_init__(self) -> None:
+        program = os.path.basename(self.words[0])
+        is_new_driver = any(name in program for name in ("linker-wrapper", "offload-packager", "offload-binary"))
+        if is_new_driver or (self.value("-triple") or "").startswith(("nvptx", "spirv")) or self.joined("-outputs="):
+            raise Unfamiliar
+        self.is_compile = self.words[1:2] == ["-cc1"]
+        self.is_device = self.is_compile and (self.value("-triple") or "").startswith("amdgcn")
+        self.is_device_link = "-plugin-opt=-amdgpu-internalize-symbols" in self.words or "elf64_amdgpu" in self.words
+        self.is_bundler = "offload-bundler" in program
+        self.is_assembler = self.words[1:2] == ["-cc1as"] or any(word.endswith(".mcin") for word in self.words)
+
+    def value(self, flag: str) -> str | None:
+        return next(reversed(self.values(flag)), None)
+
+    def values(self, *flags: str) -> list[str]:
+        return [value for flag, value in pairwise(self.words) if flag in flags]
+
+    def joined(self, prefix: str) -> list[str]:
+        return [word[len(prefix) :] for word in self.words if word.startswith(prefix)]
+
+    @property
+    def outputs(self) -> list[str]:
+        return self.joined("-output=") if self.is_bundler else self.values("-o")[-1:]
+
+    @property
+    def named(self) -> list[str]:
+        """What may be the name of an input: each word but the outputs, and what follows an equals sign."""
+        skipped = ("-o", "-dependency-file", "-MT", "-main-file-name", "-dependency-dot")
+        words = [word for flag, word in pairwise(self.words) if flag not in skipped and not word.startswith("-output=")]
+        return list(dict.fromkeys(word.partition("=")[2] if word[:1] == "-" else word for word in words))
+
+    def with_output(self, old: str, new: str) -> Job:
+        changed = {("-o", old): new, ("-dependency-file", old): new}
+        words = [changed.get(pair, pair[1]) for pair in pairwise(["", *self.words])]
+        return Job([f"-output={new}" if word == f"-output={old}" else word for word in words])
+
+    def without(self, *flags: str) -> Job:
+        """Without these options and their values."""
+        return Job([word for flag, word in pairwise(["", *self.words]) if flag not in flags and word not in flags])
+
+    def replacing(self, old: str, *new: str) -> Job:
+        return Job([part for word in self.words for part in (new if word == old else [word])])

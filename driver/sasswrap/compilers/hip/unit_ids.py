@@ -1,0 +1,45 @@
+"""The id that clang gives each unit. It hashes the arguments, so a listing has another than the real compile.
+
+The hash is worked out here. If that gives the listing's id, the same without the listing's flags is the real one.
+If not, the listing's id stays: it too is different for each unit, and the same each time.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+_SEPARATE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-iquote", "-idirafter")
+_WITH_A_VALUE = (*_SEPARATE, "-include", "-imacros", "-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host")
+_JOINED = ("-L", "-l")
+_RESPELLED = {"--cuda-device-only": "--offload-device-only", "--cuda-host-only": "--offload-host-only"}
+
+
+def corrections(jobs: list[list[str]], args: list[str], ours: list[str]) -> dict[str, str]:
+    """From each id in the jobs, and its hash as symbols have it, to that of a real compile."""
+    listed = {word[len("-cuid=") :]: job[-1] for job in jobs for word in job if word.startswith("-cuid=")}
+    found: dict[str, str] = {}
+    for unit, source in listed.items():
+        for path in (os.path.realpath(source), source):
+            for rendered in (_render(args, {}), _render(args, _RESPELLED)):
+                if _hash(path + "".join(ours) + rendered) == unit:
+                    real = _hash(path + rendered)
+                    found |= {f"-cuid={unit}": f"-cuid={real}", f"_{_hash(unit)}": f"_{_hash(real)}"}
+    return found
+
+
+def _render(args: list[str], respelled: dict[str, str]) -> str:
+    """The options as the driver prints them, with nothing between. The inputs are left out."""
+    parts, words = [], iter(args)
+    for word in words:
+        if word in _WITH_A_VALUE or word in _JOINED:
+            parts.append(f"{word}{'' if word in _JOINED else ' '}{next(words, '')}")
+        elif flag := next((flag for flag in _SEPARATE if word.startswith(flag)), None):
+            parts.append(f"{flag} {word[len(flag) :]}")
+        elif word.startswith("-"):
+            parts.append(respelled.get(word, word))
+    return "".join(parts)
+
+
+def _hash(text: str) -> str:
+    return f"{int.from_bytes(hashlib.md5(os.fsencode(text), usedforsecurity=False).digest()[:8], 'little'):x}"
