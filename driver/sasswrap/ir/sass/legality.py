@@ -10,7 +10,7 @@ from sasswrap.ir.sass.form import WORD_SIZE, Form
 from sasswrap.ir.sass.operand import ZERO, Register
 from sasswrap.ir.sass.statement import Statement
 
-_UNIFORM_REGISTERS = 63
+UNIFORM_REGISTERS = 63
 _RESERVED_REGISTERS = 2  # A kernel's count is two more than it names.
 
 
@@ -64,7 +64,7 @@ def _why_not_this_register(register: Register, around: Surroundings) -> str | No
     alignment = min(width + width % 2 * (width > 1), 4 if file == "R" else 2)
     if number % alignment:
         return f"{file}{number} starts {width} registers, so its number must be a multiple of {alignment}"
-    count = around.registers - _RESERVED_REGISTERS if file == "R" else _UNIFORM_REGISTERS
+    count = around.registers - _RESERVED_REGISTERS if file == "R" else UNIFORM_REGISTERS
     # Code that changes its own allocation, as with setmaxnreg, goes beyond the count.
     if number + width > count and number + width > (count := max(count, around.highest_used(file) + 1)):
         return f"{file}{number + width - 1} is beyond the function's registers, which end at {file}{count - 1}"
