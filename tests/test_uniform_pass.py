@@ -111,9 +111,8 @@ def test_a_planted_fault_changes_results(tmp_path_factory, monkeypatch, plant, v
 
 def test_the_verifier_would_see_a_missing_stall(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(timing, "lengthen_stalls", lambda *_: 0)
-    new, _ = transform(suite.named(tmp_path_factory, "uniform").cubin(86))
-    (three,) = (function for function in program.lift(new).functions if function.name == "three")
-    assert {(hazard.kind, hazard.register[:2]) for hazard in find_hazards(three)} == {("stall", "UR")}
+    with pytest.raises(Decline, match=r"it would add a stall hazard .* UR\d+ takes"):
+        transform(suite.named(tmp_path_factory, "uniform").cubin(86))
 
 
 def test_min_group(tmp_path_factory):

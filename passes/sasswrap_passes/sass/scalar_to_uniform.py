@@ -1,14 +1,14 @@
 """The pass `scalar-to-uniform`. docs/scalar-to-uniform.md says what it moves, and why that is sound."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sasswrap.api import Decline, Function, FunctionPass, OptionError
-from sasswrap.api.analysis import ControlFlow
+from sasswrap.api.analysis import ControlFlow, find_hazards
 from sasswrap.api.uniformity import Uniformity, spare_uniform_registers
 from sasswrap_passes.sass.uniform import timing
-from sasswrap_passes.sass.uniform.groups import Plan, Value, offsets_of
-
-_NO_BARRIER = 7
+from sasswrap_passes.sass.uniform.groups import Plan, offsets_of
+from sasswrap_passes.sass.uniform.values import Value, find_values
 
 
 @dataclass(frozen=True)
@@ -35,33 +35,33 @@ class ScalarToUniform(FunctionPass):
         return function.is_kernel
 
     def run(self, function: Function) -> str | None:
+        if (sm := int(function.arch[3:].rstrip("af"))) < 75:
+            raise Decline(f"{function.arch} has no uniform datapath")
         sizes: list[int] = []
         cycles = 0
-        while texts := self._next_edits(function, sizes):  # An edit can open the way for another.
-            cycles += _edit(function, texts)
+        while groups := list(self._groups(function)):  # An edit can open the way for another.
+            sizes += [size for size, _ in groups]
+            cycles += _edit(function, {offset: text for _, texts in groups for offset, text in texts.items()}, sm)
         if not sizes:
             return None
         listed = ", ".join(map(str, sorted(sizes, reverse=True)))
         return f"groups of {listed} to the uniform datapath, with {cycles} more stall cycle{'s' * (cycles != 1)}"
 
-    def _next_edits(self, function: Function, sizes: list[int]) -> dict[int, str]:
-        """The new text for each offset. The size of each group that moves is added to `sizes`."""
-        if int(function.arch[3:].rstrip("af")) < 75:
-            raise Decline(f"{function.arch} has no uniform datapath")
+    def _groups(self, function: Function) -> Iterator[tuple[int, dict[int, str]]]:
+        """The size of each that moves, and the new text for each of its offsets."""
         uniformity = Uniformity(function)
         if uniformity.unknown:
             raise Decline(f"uniformity is unknown because of {uniformity.unknown}")
         if (spare := spare_uniform_registers(function)) is None:
             raise Decline("it calls or holds code that may use any uniform register")
-        plan, texts = Plan(function, uniformity), {}
+        plan = Plan(function, find_values(function, uniformity))
         for group in plan.groups():
             homes, rest = _allocate(group, spare)
             if homes and (size := sum(len(value.writers) for value in group)) >= self.min_group:
-                edits = {offset: text for offset in offsets_of(group) if (text := plan.text(offset, homes))}
-                assert len(edits) == len(offsets_of(group)), "an encoding does not depend on a register's number"
-                texts, spare = texts | edits, rest
-                sizes.append(size)
-        return texts
+                texts = {offset: text for offset in offsets_of(group) if (text := plan.text(offset, homes))}
+                assert len(texts) == len(offsets_of(group)), "an encoding does not depend on a register's number"
+                spare = rest
+                yield size, texts
 
 
 def _allocate(group: list[Value], spare: range) -> tuple[dict[Value, int], range]:
@@ -73,14 +73,17 @@ def _allocate(group: list[Value], spare: range) -> tuple[dict[Value, int], range
     return homes if number <= spare.stop else {}, range(number, spare.stop)
 
 
-def _edit(function: Function, texts: dict[int, str]) -> int:
+def _edit(function: Function, texts: dict[int, str], sm: int) -> int:
     """Gives the stall cycles that were added."""
-    flow = ControlFlow(function)
+    flow, had = ControlFlow(function), set(find_hazards(function))
     for offset in texts:
         timing.drop_reuse(function, flow, offset)
     for offset, text in texts.items():
         instruction = function.at(offset)
         instruction.text = text
         if instruction.mnemonic == "ULDC":  # Unlike LDC it has a fixed latency. A wait on a barrier nobody set is free.
-            instruction.write_barrier = instruction.read_barrier = _NO_BARRIER
-    return timing.lengthen_stalls(function, flow, texts)
+            instruction.write_barrier = instruction.read_barrier = timing.NO_BARRIER
+    cycles = timing.lengthen_stalls(function, flow, texts, sm)
+    if added := [hazard for hazard in find_hazards(function) if hazard not in had]:
+        raise Decline(f"it would add a {added[0].describe(function)}")
+    return cycles

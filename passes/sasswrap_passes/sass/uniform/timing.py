@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator
 from sasswrap.api import Decline, Function, Instruction
 from sasswrap.api.analysis import ControlFlow, effects, required_stall
 
+NO_BARRIER = 7
 _ARITHMETIC = frozenset({"UIADD3", "UIMAD", "ULOP3", "USHF", "ULEA", "UPRMT", "USEL"})
 _MOVES = frozenset({"UMOV", "ULDC"})
 _LONGEST = 13
 """Cycles. No result of fixed latency takes longer to reach a uniform register."""
 _LONGEST_WHILE_ISSUING = 11
-_NO_BARRIER = 7
 _FARTHEST_REUSE = 64
 _FLAGGED = re.compile(r"\bR(\d+)\|?\.reuse")
 
@@ -31,9 +31,9 @@ def drop_reuse(function: Function, flow: ControlFlow, offset: int) -> None:
         wanted -= _registers(earlier, "R")[1] if earlier.guard is None else set()
 
 
-def lengthen_stalls(function: Function, flow: ControlFlow, edited: Collection[int]) -> int:
+def lengthen_stalls(function: Function, flow: ControlFlow, edited: Collection[int], sm: int) -> int:
     """Gives the number of cycles that it adds. It goes backwards, so that one stall serves all that span it."""
-    added, is_old = 0, int(function.arch[3:].rstrip("af")) < 90
+    added = 0
     for offset in sorted(_shortly_before(flow, edited), reverse=True):
         first = function.at(offset)
         if first.mnemonic and (first.mnemonic[0] == "U" or any(_registers(first, "UR"))):
@@ -42,7 +42,7 @@ def lengthen_stalls(function: Function, flow: ControlFlow, edited: Collection[in
                 for one, gap in _shortly_after(function, flow, first)
                 if offset in edited or one.offset in edited
             )
-            added += _stall(first, max((_gap(first, second, is_old) - gap for second, gap in pairs), default=0))
+            added += _stall(first, max((_gap(first, second, sm) - gap for second, gap in pairs), default=0))
     return added
 
 
@@ -57,21 +57,19 @@ def _stall(instruction: Instruction, cycles: int) -> int:
 
 def _editable(instruction: Instruction) -> Instruction:
     if not instruction.editable:
-        raise Decline(
-            f"the control code at {instruction.offset:#x} would have to change, and a relocation points there"
-        )
+        raise Decline(f"the control code at {instruction.offset:#x} must change, and a relocation points there")
     return instruction
 
 
-def _gap(first: Instruction, second: Instruction, is_old: bool) -> int:
+def _gap(first: Instruction, second: Instruction, sm: int) -> int:
     """The fewest cycles that ptxas leaves between two such instructions."""
     (reads, writes), (later_reads, later_writes) = _registers(first, "UR"), _registers(second, "UR")
     computes, computes_next = first.mnemonic in _ARITHMETIC, second.mnemonic in _ARITHMETIC
-    issued = _ARITHMETIC | _MOVES if is_old else _ARITHMETIC
-    gaps = [2 * issued.issuperset((first.mnemonic, second.mnemonic))]
+    one_at_a_time = _ARITHMETIC | _MOVES if sm < 90 else _ARITHMETIC
+    gaps = [2 * one_at_a_time.issuperset((first.mnemonic, second.mnemonic))]
     if computes and reads & later_writes and not computes_next:
         gaps.append(3)
-    if first.write_barrier == _NO_BARRIER:
+    if first.write_barrier == NO_BARRIER:
         if writes & later_reads:  # The verifier knows pairs of units, and not all. These hold for whole classes.
             computed = 4 if computes_next else 7 if second.mnemonic in _MOVES else 6
             gaps.append(computed if computes else 2 if first.mnemonic in _MOVES else _LONGEST)
@@ -85,9 +83,8 @@ def _registers(instruction: Instruction, file: str) -> tuple[set[str], set[str]]
     """Those that it reads, and those that it writes."""
     known = effects(instruction)
     assert known, "the pass declines a function with a carrier"
-    return {name for name in known.reads if name.startswith(file)}, {
-        name for name in known.writes if name.startswith(file)
-    }
+    reads, writes = ({name for name in names if name.startswith(file)} for names in (known.reads, known.writes))
+    return reads, writes
 
 
 def _shortly_before(flow: ControlFlow, offsets: Collection[int]) -> set[int]:
