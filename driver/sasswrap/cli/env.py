@@ -3,22 +3,68 @@
 from __future__ import annotations
 
 import argparse
-import os
+from collections.abc import Callable
 
-import sasswrap
 from sasswrap.cli.output import show
+from sasswrap.config import find
+from sasswrap.config.document import Document
+from sasswrap.errors import Error, suggest
+from sasswrap.integration import build_systems, jits, places, state
+from sasswrap.integration.settings import Settings
 
-_FOLDERS = {"include": "include", "cmake-dir": "cmake/sasswrap"}
+_SYSTEMS: dict[str, Callable[[Document | None], Settings]] = {
+    "make": build_systems.make,
+    "cmake": build_systems.cmake,
+    "meson": build_systems.meson,
+    "scons": build_systems.scons,
+    "bazel": build_systems.bazel,
+    "pytorch": build_systems.pytorch,
+    "path": build_systems.path,
+    "triton": jits.triton,
+    "deepgemm": jits.deepgemm,
+    "cupy": jits.cupy,
+    "jax": jits.jax,
+}
+_PLACES: dict[str, Callable[[], str]] = {
+    "include": lambda: places.shared("include"),
+    "mk": lambda: places.shared("sasswrap.mk"),
+    "cmake-dir": lambda: places.shared("cmake", "sasswrap"),
+    "cmake-toolchain": lambda: places.shared("cmake", "sasswrap", "toolchain.cmake"),
+    "scons-dir": places.scons_site,
+}
+_ALIASES = {"torch": "pytorch", "deep-gemm": "deepgemm", "xla": "jax", "ninja": "path", "sasswrap.mk": "mk"}
+_NAMES = [*_SYSTEMS, *_PLACES, "digest", "config"]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "what", choices=_FOLDERS, help="include: the folder with sasswrap/plugin.h; cmake-dir: CMake's sasswrap_DIR"
+        "what",
+        metavar="SYSTEM",
+        help=f"settings for {', '.join(_SYSTEMS)}; the path of {', '.join(_PLACES)}; "
+        "digest: a digest of the passes in force; config: the config's path",
     )
-    parser.epilog = 'Example: cc -shared -fPIC -I"$(sasswrap env include)" my_pass.c -o libmy-pass.so'
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="search for the config as a compile of this would")
+    parser.epilog = 'Example: eval "$(sasswrap env triton)"'
 
 
 def run(options: argparse.Namespace) -> int:
-    folder = os.path.join(os.path.dirname(os.path.abspath(sasswrap.__file__)), "share", _FOLDERS[options.what])
-    show(options.json, {options.what: folder}, [folder])
+    what = options.what.lower().replace("_", "-")
+    what = _ALIASES.get(what, what)
+    if what not in _NAMES:
+        raise Error(f"there are no settings for {options.what!r}. {suggest(what, _NAMES)}")
+    if what in _PLACES:
+        place = _PLACES[what]()
+        show(options.json, {what: place}, [place])
+        return 0
+    document = find.find(options.config, options.source)
+    path = document and document.path
+    if what == "digest":
+        digest, covered = state.digest(document)
+        show(options.json, {"digest": digest, "config": path, "files": covered}, [digest])
+    elif what == "config":
+        facts = {"config": path, "names": state.named_paths(document), "tools": state.real_tools(document)}
+        show(options.json, facts, [path] if path else [])
+    else:
+        settings = _SYSTEMS[what](document)
+        show(options.json, {"system": what, **vars(settings)}, settings.lines())
     return 0

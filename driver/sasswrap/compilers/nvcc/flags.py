@@ -102,5 +102,5 @@ ERROR_KINDS = (
 )
 
 DEVICE_ENDINGS = (".cu", ".cup", ".ptx")
-FINISHED_ENDINGS = (".o", ".obj", ".a", ".lib", ".so", ".res", ".cubin", ".fatbin", ".ltoir")
+FINISHED_ENDINGS = (".o", ".os", ".obj", ".a", ".lib", ".so", ".res", ".cubin", ".fatbin", ".ltoir")
 HOST_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".C", ".c++", ".i", ".ii", ".s", ".S")

@@ -53,11 +53,12 @@ def _belongs_in(line: Line, option: Option) -> bool:
         return line.value("-x") is not None and not any(
             w.startswith(("-D__CUDACC", "-D__CUDA_ARCH__")) for w in line.words
         )
-    return line.role is Role.HOST_LINK or (line.role is Role.DEVICE_LINK and option.name == "-l")
+    has_device_code = option.name == "-l" or _is_scons_object(option)
+    return line.role is Role.HOST_LINK or (line.role is Role.DEVICE_LINK and has_device_code)
 
 
 def is_needed(invocation: NvccInvocation) -> bool:
-    return any(is_gcc_style(option) or _is_versioned_library(option) for option in invocation.own_options)
+    return any(is_gcc_style(option) or _is_foreign_input(option) for option in invocation.own_options)
 
 
 def command(invocation: NvccInvocation, tool: str) -> list[str]:
@@ -87,9 +88,7 @@ def translate(invocation: NvccInvocation, with_stand_ins: bool) -> Translation:
     result = Translation()
     options = invocation.own_options
     in_order = with_stand_ins and invocation.mode is None and not invocation.has("-dlink", "-lib")
-    in_order &= any(
-        not option.known or _is_versioned_library(option) for option in options if _is_for_the_linker(option)
-    )
+    in_order &= any(not option.known or _is_foreign_input(option) for option in options if _is_for_the_linker(option))
     levels = [option for option in options if option.name.startswith("-O") and option.name != "-Ofc"]
     for option in options:
         selective = _ONLY_FOR_C.match(option.name) or _NOT_FOR_GENERATED_CODE.match(option.name)
@@ -109,8 +108,17 @@ def _is_versioned_library(option: Option) -> bool:
     return option.name == INPUT and bool(_VERSIONED_LIBRARY.match(option.value or ""))
 
 
+def _is_scons_object(option: Option) -> bool:
+    return option.name == INPUT and (option.value or "").endswith(".os")
+
+
+def _is_foreign_input(option: Option) -> bool:
+    """The linkers take it, and nvcc does not know its ending."""
+    return _is_versioned_library(option) or _is_scons_object(option)
+
+
 def _is_for_the_linker(option: Option) -> bool:
-    return option.name in ("-l", "-Xlinker") or option.name.startswith("-Wl,") or _is_versioned_library(option)
+    return option.name in ("-l", "-Xlinker") or option.name.startswith("-Wl,") or _is_foreign_input(option)
 
 
 def _as_gcc_spells_it(option: Option) -> Option:

@@ -1,0 +1,45 @@
+"""What decides the bytes of a wrapped compile, beyond its command and sources. Outer caches key on it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import redirect_stdout, suppress
+
+from sasswrap import __version__, files
+from sasswrap.compilers import locate
+from sasswrap.config import schema, settings
+from sasswrap.config.document import Document
+from sasswrap.environment import switch
+from sasswrap.errors import Error
+
+
+def digest(document: Document | None) -> tuple[str, list[str]]:
+    """A digest of the passes in force, and the files that it covers. It does not vary with the checkout's place."""
+    from sasswrap.engine import modules, pipeline
+
+    facts, covered = [__version__, str(switch("SASSWRAP_DISABLE"))], []
+    if document:
+        with redirect_stdout(sys.stderr):  # A plugin may print as it loads, and our output is read by programs.
+            loaded = pipeline.load(document)
+        imported = sorted(set(filter(os.path.isfile, modules.plugins_code())) - set(loaded.files))
+        facts += [loaded.digest(), *(files.digest(files.read(path)) for path in imported)]
+        covered = loaded.files + imported
+    return files.digest(ascii(facts).encode()), covered
+
+
+def named_paths(document: Document | None) -> list[str]:
+    """The plugins and inputs as the config names them. None is loaded, so a build may still have to make them."""
+    if not document:
+        return []
+    config = schema.read(document)
+    return list(map(document.resolve, [*config.plugins, *(name for block in config.blocks for name in block.inputs)]))
+
+
+def real_tools(document: Document | None) -> dict[str, str]:
+    """The path of each real tool that a wrapper would find here."""
+    configured, found = settings.tools(document), {}
+    for name in settings.TOOLS:
+        with suppress(Error):
+            found[name] = os.path.abspath(locate.find(name, None, configured.get(name)))
+    return found
