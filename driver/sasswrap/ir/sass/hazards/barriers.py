@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import pairwise
 
 from sasswrap.ir.sass.analysis import registers
 from sasswrap.ir.sass.analysis.facts import ALWAYS, NEGATED, Facts, Shape
@@ -88,7 +89,7 @@ class _Search:
     def run(self) -> _Search:
         code = self._code
         starts = code.flow._starts
-        stops = dict(zip(starts, starts[1:], strict=False))
+        stops = dict(pairwise(starts))
         seen: dict[int, Open] = {start: {} for start in stops}
         waiting: dict[int, Open] = {start: {} for start in stops}
         order, visited = list(stops), set()

@@ -19,9 +19,9 @@ _REUSE = control.REUSE.put(0, 0xF)
 
 class NewHazard(IllegalEdit):
     def __init__(self, added: list[Hazard], function: Function) -> None:
-        self.hazard = added[0]
+        self.offsets = added[0].first, added[0].second
         more = f" (and {len(added) - 1} more)" if added[1:] else ""
-        super().__init__(f"it adds a {self.hazard.describe(function)}{more}")
+        super().__init__(f"it adds a {added[0].describe(function)}{more}")
 
 
 def can_add_a_hazard(sm: int, word: int, old: int) -> bool:

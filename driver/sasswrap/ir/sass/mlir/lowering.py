@@ -69,7 +69,8 @@ class Lowering:
             if changed:
                 edits.refuse_new_hazards(function, original)
         except edits.NewHazard as cause:
-            nearest = min(changed, key=lambda at: min(abs(at - cause.hazard.first), abs(at - cause.hazard.second)))
+            ends = cause.offsets
+            _, nearest = min((abs(at - end), at) for at in changed for end in ends)
             raise self._text.error(text.operations[function._span.index(nearest)].position, cause) from None
         self.functions, self.instructions = self.functions + 1, self.instructions + len(function)
         if changed:
