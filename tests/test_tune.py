@@ -10,12 +10,31 @@ import tomli
 
 from support import tunable
 from support.project import kernel
-from support.toolkits import need
+from support.toolkits import ROOT, need
 from support.tunable import edited, set_up
 
 # Up to 2% of noise, from the process id.
 PLANTED = 't=100; edited hot && t=80; echo "sum 42; time: $((t + $$ % 2)).$$ ms"\n'
 SAME = 'echo "time: 100 ms"\n'
+SHADER = """
+    #version 450
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer Data { uint words[]; };
+    void main() {
+        uvec2 state = uvec2(gl_GlobalInvocationID.x, 1);
+        for (int i = 0; i < 4000; i++) state = (state.yx * 1664525u + 1013904223u).yx ^ state.yx >> 7;
+        words[gl_GlobalInvocationID.x] = state.x;
+    }
+"""
+ON_LAVAPIPE = """
+    import pathlib, time, zlib
+    from support import lavapipe
+    code = pathlib.Path("a.spv").read_bytes()
+    lavapipe.compute(code, {0: bytes(256)})
+    start = time.process_time()
+    result = lavapipe.compute(code, {0: bytes(256 * 256)}, groups=256)[0]
+    print(f"checksum {zlib.crc32(result):x}; took {time.process_time() - start:.4f} s")
+"""
 ONE = ("--try", "natural-yield max_stall=2")
 
 
@@ -134,6 +153,30 @@ def test_tries_plugins_and_report_blocks_of_a_config_elsewhere(project):
     assert edited(project) == ["cold"]
 
 
+def test_a_build_that_goes_by_contents_and_needs_a_file_compiled_by_hand(project):
+    set_up(project, SAME, ["hot"])
+    project.configure("")
+    build = "{ test -e k.cubin || make; } && test -e by-hand.cubin"
+    project.run("sh", "-c", f"sasswrap-ptxas -arch=sm_80 k.ptx -o by-hand.cubin && {build}")
+    before = project.files()
+    assert verdicts(project.json(*command(*ONE, build=build))) == {("natural-yield", "hot"): "no-gain"}
+    assert project.files() == sorted([*before, ".sasswrap-tune.jsonl", "sasswrap-tuned.toml"])
+
+
+def test_a_shader_under_lavapipe(project):
+    need("glslc")
+    project.write("shaders/a.comp", SHADER)
+    project.write("Makefile", b"a.spv: shaders/a.comp\n\tsasswrap-glslc $< -o $@\n")
+    project.write("bench.py", ON_LAVAPIPE)
+    words = ("tune", "--build", "make", "--bench", "python bench.py", "--metric", "took")
+    document = project.json(*words, "--try", "promote", "--min-gain", "100", PYTHONPATH=ROOT / "tests")
+    (variant,) = document["variants"]
+    assert variant["block"] == {"name": "promote", "fn": "main", "file": "shaders/a.comp", "mode": "apply"}
+    assert variant["verdict"] == "no-gain"
+    rows = [json.loads(line) for line in (project / ".sasswrap-tune.jsonl").read_text().splitlines()[1:-1]]
+    assert len({row["code"] for row in rows}) == 2 and all(row["figure"] > 0 for row in rows)
+
+
 @pytest.mark.parametrize(
     ("build", "complaint"),
     [
@@ -141,7 +184,7 @@ def test_tries_plugins_and_report_blocks_of_a_config_elsewhere(project):
         ("echo oops; false", "exited with 1 (oops)"),
         ("test -e app || make", "did not compile"),
         ("if test -e kept; then cp kept k.cubin; fi; make -o k.ptx; cp k.cubin kept", "did not compile"),
-        ("SASSWRAP_CONFIG=sasswrap.toml SASSWRAP_CONFIG_OVERRIDE= make", "not with the variant"),
+        ("SASSWRAP_CONFIG=sasswrap.toml make", "not with the variant"),
     ],
 )
 def test_never_times_a_stale_build(project, build, complaint):

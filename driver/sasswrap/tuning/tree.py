@@ -42,7 +42,6 @@ class Tree:
         self._has_variant = False
         self.env = os.environ | {
             "SASSWRAP_CONFIG": self._variant,
-            "SASSWRAP_CONFIG_OVERRIDE": self._variant,
             "SASSWRAP_REPORT_DIR": scratch,
             "SASSWRAP_CACHE_REMOTE_READ_ONLY": "1",
         }
@@ -86,7 +85,7 @@ class Tree:
             if not record.config or os.path.realpath(record.config) != os.path.realpath(self._variant):
                 raise Error(
                     f"{record.outputs[0]} was compiled with {record.config or 'no config'}, and not with the variant "
-                    "under test. Let the build pass on the SASSWRAP_ variables of its environment."
+                    "under test. The build must pass on the SASSWRAP_ variables, and give no --sasswrap-config."
                 )
         return made
 
@@ -140,8 +139,14 @@ def borrowed(command: str, config: str | None, say: Callable[[str], None]) -> It
 
 
 def _first_build(command: str, document: Document | None, env: dict[str, str], scratch: str) -> list[Record]:
-    with touching.touched(touching.likely_inputs(document)):
-        failure = shell.run(command, env | {"SASSWRAP_REPORT_DIR": scratch}).failure
+    earlier, env = touching.earlier_records(document), env | {"SASSWRAP_REPORT_DIR": scratch}
+    inputs = touching.likely_inputs(document, earlier)
+    outputs = {record.outputs[0] for record in earlier if record.left_a_file} - inputs
+    with touching.touched(inputs):
+        with touching.set_aside(outputs):
+            failure = shell.run(command, env).failure
+        if failure and outputs:  # It may need a file that was compiled by hand.
+            failure = shell.run(command, env).failure
     if failure:
         raise Error(f"the build {failure}. Make --build work with your own config first.")
     if not (made := records.read(scratch)):
