@@ -22,10 +22,11 @@ from sasswrap.ir.sass.hazards import latencies, stalls, units
 from sasswrap.ir.sass.hazards.code import Code
 from sasswrap.ir.sass.module import SassModule
 
-# A chip also learns from the code of those beside it, except for the units that are sized chip by chip.
-_FAMILIES = ((70, 72), (75,), (80, 86, 87, 88, 89), (90,), (100, 101, 103, 110), (107,), (120, 121))
-_SIZED_BY_CHIP = ("double", "half", "tensor")
-_RARE = 60
+# A chip that libraries have little code for also learns from these, except about the units that are sized chip by chip.
+_RELATIVES = {70: (75,), 72: (70, 75), 86: (80, 89), 121: (120,)}
+_RELATIVES |= dict.fromkeys((87, 88, 89), (80, 86, 89)) | dict.fromkeys((101, 103, 107, 110), (100, 103))
+_SIZED_BY_CHIP = ("double", "half", "HMMA", "IMMA", "BMMA", "QMMA", "OMMA")
+_RARE = 20
 """A function is always read if it has an opcode that fewer functions than this have shown."""
 _IDLE = 3
 """A stall of this length is no matter of issue rates: the compiler was waiting for something."""
@@ -60,7 +61,8 @@ class Evidence:
     instructions: int = 0
 
     def read(self, function: Function) -> None:
-        code = Code(function)
+        if (code := Code(function)).drains:
+            return
         self.instructions += len(function)
         self.queues.update((units.of(shape).name, units.of(shape).write_queue) for shape in code.shapes)
         setters = code.barrier_setters()
@@ -110,7 +112,7 @@ def gather(paths: list[str], one_in: int, found: dict[int, Evidence]) -> None:
 
 def _pooled(sm: int, found: dict[int, Evidence]) -> Evidence:
     pool = Evidence()
-    for other in next(family for family in _FAMILIES if sm in family):
+    for other in dict.fromkeys((sm, *_RELATIVES.get(sm, ()))):
         evidence = found.get(other, Evidence())
         taken = {name for name, queue in evidence.queues.items() if other == sm or queue not in _SIZED_BY_CHIP}
         pool.queues.update({name: evidence.queues[name] for name in taken})
@@ -140,7 +142,9 @@ def table_of(sm: int, found: dict[int, Evidence]) -> dict[str, object]:
         lowest[place] = min(least.cycles, lowest.get(place, least.cycles))
     fixed: dict[str, dict[str, list[int]]] = defaultdict(dict)
     for (result, role), uses in groups.items():
-        if result.partition(" ")[0] not in variable:
+        name = result.partition(" ")[0]
+        # An overwrite can overtake only the results that take longest.
+        if name not in variable and (role != "write" or pool.queues[name] in _SIZED_BY_CHIP):
             fixed[result] |= _rows(uses, role, lowest[result.partition(" ")[2], role])
     return {"format": latencies.FORMAT, "variable": sorted(variable - either), "either": sorted(either), "fixed": fixed}
 
@@ -168,7 +172,7 @@ def write(found: dict[int, Evidence]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("libraries", nargs="+")
-    parser.add_argument("--one-in", type=int, default=12, metavar="N", help="read one function in N, and the unusual")
+    parser.add_argument("--one-in", type=int, default=20, metavar="N", help="read one function in N, and the unusual")
     options, found = parser.parse_args(), dict[int, Evidence]()
     with tempfile.TemporaryDirectory() as folder:
         gather(compile_kernels(folder), 1, found)

@@ -11,7 +11,7 @@ from sasswrap.ir.sass.analysis import registers
 from sasswrap.ir.sass.analysis.facts import ALWAYS, NEGATED, Facts, Shape
 from sasswrap.ir.sass.control import NO_BARRIER
 from sasswrap.ir.sass.hazards import units
-from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
+from sasswrap.ir.sass.hazards.code import DRAIN, Code, Hazard, Kind
 
 # A *cover* is the waits that show an access to be over. Bit b is a wait on barrier b. Bit b + 8n is a wait that lets
 # the last n uses of that barrier stay open, as `DEPBAR.LE SBb, n` does.
@@ -75,7 +75,7 @@ class _Search:
         queues = {units.of(shape).write_queue for shape in slow}
         queued = {shape for shape in shapes if units.of(shape).write_queue in queues}
         self._issues = [
-            one[3] in queued or write + read < 2 * NO_BARRIER
+            one[3] in queued or write + read < 2 * NO_BARRIER or code.drains
             for one, write, read in zip(code.facts, code.write_barriers, code.read_barriers, strict=True)
         ]
         self._drained = _DRAINED if code.sm < 80 else 0
@@ -147,6 +147,8 @@ class _Search:
 
     def _issue(self, index: int, state: Open, first_time: bool) -> Open:
         code = self._code
+        if code.stalls[index] == DRAIN:
+            return {}
         reads, writes, guard, shape, _ = one = code.facts[index]
         unit = units.of(shape)
         write, read = code.write_barriers[index], code.read_barriers[index]
@@ -172,6 +174,9 @@ class _Search:
         if first_time and shape.known:
             first, followed = (index, self._named) if self._named else (_ANYONE, registers.ALL)
             guard = ALWAYS if writes & _PREDICATES[guard] else guard
+            if shape.mnemonic == "ATOM" and (early := writes & followed & registers.PREDICATES):
+                key = (True, "", guard, fetched, first)  # Its predicate comes as soon as its address has been read.
+                state[key], writes = state.get(key, 0) | early, writes & ~early
             if writes & followed and (done or shape in self._slow):
                 key = (True, unit.write_queue, guard, done, first)
                 state[key] = state.get(key, 0) | writes & followed

@@ -14,6 +14,10 @@ from sasswrap.ir.sass.form import WORD_SIZE
 if TYPE_CHECKING:
     from sasswrap.ir.sass.function import Function
 
+DRAIN = 255
+"""In place of a stall: the next instruction waits until all before it are done."""
+_UNSCHEDULED = 0.8
+
 
 class Kind(str, Enum):
     WRITE_BARRIER = "write-barrier"
@@ -51,16 +55,25 @@ def _column(code: bytes, field: control.Field) -> bytes:
 _VALUES = {f: bytes(f.get(value << f.start // 8 * 8) for value in range(256)) for f in control.FIELDS.values()}
 
 
+def is_unscheduled(code: bytes) -> bool:
+    """Code from -G or -O0 sets no barriers. It has stall 0 throughout, which waits for everything."""
+    stalls = _column(code, control.STALL)
+    return stalls.count(0) > _UNSCHEDULED * len(stalls) and stalls[0] == 0
+
+
 class Code:
     """Instructions go by their indexes here."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, drains: bool | None = None) -> None:
         self.function, self.offsets, self.sm = function, function._span, function._isa.sm
         self.flow = flow = ControlFlow(function)
         self.facts = flow._facts
         self.shapes = {one[3] for one in self.facts}
         code = function.code
         self.stalls = _column(code, control.STALL)
+        self.drains = is_unscheduled(code) if drains is None else drains
+        if self.drains:
+            self.stalls = self.stalls.replace(b"\0", bytes([DRAIN]))
         self.write_barriers = _column(code, control.WRITE_BARRIER)
         self.read_barriers = _column(code, control.READ_BARRIER)
         self.waits = _column(code, control.WAIT_MASK)

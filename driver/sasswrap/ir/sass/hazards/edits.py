@@ -27,7 +27,10 @@ class NewHazard(IllegalEdit):
 def can_add_a_hazard(sm: int, word: int, old: int) -> bool:
     if not (changed := (word ^ old) & ~_KEEP_ISSUING):
         return False
-    if changed & (_BARRIERS | _WAITS | word & _REUSE) or control.STALL.get(word) < control.STALL.get(old):
+    if changed & (_BARRIERS | _WAITS | word & _REUSE):
+        return True
+    stall, had = control.STALL.get(word), control.STALL.get(old)
+    if stall < had or (stall and not had):  # In unscheduled code, 0 is the longest stall.
         return True
     if not changed & ~control.MASK:
         return False
@@ -37,10 +40,10 @@ def can_add_a_hazard(sm: int, word: int, old: int) -> bool:
 
 
 def refuse_new_hazards(function: Function, before: Function) -> None:
-    from sasswrap.ir.sass.hazards.code import Code
+    from sasswrap.ir.sass.hazards.code import Code, is_unscheduled
     from sasswrap.ir.sass.hazards.verify import examine
 
-    if not (found := examine(Code(function), strict=True).hazards):
+    if not (found := examine(Code(function, is_unscheduled(before.code)), strict=True).hazards):
         return
     shift = function._span.start - before._span.start
     had = {

@@ -10,11 +10,12 @@ from sasswrap.ir.sass.analysis.facts import Flow, Shape
 
 # Instructions of one group read their sources in the order of issue, so a barrier of a later one covers an earlier.
 _READ_IN_ORDER = {
-    "memory": "LD LDG LDL LDS LDSM LDGSTS LDGDEPBAR ST STG STL STS STSM ATOM ATOMG ATOMS RED REDG SHFL MATCH",
+    "memory": "LD LDG LDL LDS LDSM LDGSTS LDGDEPBAR ST STG STL STS STSM STAS ATOM ATOMG ATOMS RED REDG REDAS"
+    " SHFL MATCH MOVM",
     "transcendental": "MUFU F2F F2I I2F I2I FRND BREV FLO POPC FCHK",
     "double": "DADD DFMA DMUL DSETP DMMA",
     "half": "HADD2 HFMA2 HMUL2 HSET2 HSETP2",
-    "tensor": "HMMA IMMA BMMA QMMA OMMA",
+    "texture": "TEX TLD TLD4 TXD TXQ TMML SULD SUST SUATOM SURED",
     "warpgroup": "HGMMA IGMMA QGMMA BGMMA",
 }
 # The same for their results.
