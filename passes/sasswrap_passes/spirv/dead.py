@@ -73,8 +73,12 @@ class Sweeper:
                     continue
                 if unused.isdisjoint(item.operands) or not (gone := unused.intersection(item.ids)):
                     kept.append(item)
-                elif self._module.extended_op(item) == "DebugValue" and gone == {value := item.operands[3]}:
-                    if self._module.can_pass_through_phi(types[value]):
-                        kept.append(item.renamed({value: self._module.undef(types[value])}))
+                elif self._can_be_undefined(item, gone, types):
+                    kept.append(item.renamed({value: self._module.undef(types[value]) for value in gone}))
             block.instructions = kept
         return len(unused)
+
+    def _can_be_undefined(self, item: Instruction, gone: set[int], types: dict[int, int]) -> bool:
+        """A debugger then shows the variable as optimised out."""
+        is_value = self._module.extended_op(item) == "DebugValue" and gone == {item.operands[3]}
+        return is_value and self._module.can_pass_through_phi(types[item.operands[3]])

@@ -8,14 +8,14 @@ from sasswrap.api.fold import convert, fold
 from sasswrap.api.spirv import SpirvModule
 
 _ORDERS = {"LessThan": "lt", "LessThanEqual": "le", "GreaterThan": "gt", "GreaterThanEqual": "ge"}
-_OPERATIONS = {
-    **{"IAdd": "add", "ISub": "sub", "IMul": "mul", "SNegate": "neg", "Not": "not", "IEqual": "eq", "INotEqual": "ne"},
-    **{"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"},
-    **{"ShiftLeftLogical": "shl", "ShiftRightLogical": "lshr", "ShiftRightArithmetic": "ashr"},
-    **{"LogicalAnd": "and", "LogicalOr": "or", "LogicalNot": "not", "LogicalEqual": "eq", "LogicalNotEqual": "ne"},
-    **{op: op.lower() for op in ("UDiv", "UMod", "SDiv", "SRem", "SMod", "UMin", "UMax", "SMin", "SMax", "SAbs")},
-    **{sign + op: sign.lower() + short for sign in "SU" for op, short in _ORDERS.items()},
-}
+_OPERATIONS = (
+    {"IAdd": "add", "ISub": "sub", "IMul": "mul", "SNegate": "neg", "IEqual": "eq", "INotEqual": "ne"}
+    | {"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor", "Not": "not"}
+    | {"ShiftLeftLogical": "shl", "ShiftRightLogical": "lshr", "ShiftRightArithmetic": "ashr"}
+    | {"LogicalAnd": "and", "LogicalOr": "or", "LogicalNot": "not", "LogicalEqual": "eq", "LogicalNotEqual": "ne"}
+    | {op: op.lower() for op in ("UDiv", "UMod", "SDiv", "SRem", "SMod", "UMin", "UMax", "SMin", "SMax", "SAbs")}
+    | {sign + op: sign.lower() + short for sign in "SU" for op, short in _ORDERS.items()}
+)
 _CONSTANTS = ("Constant", "ConstantTrue", "ConstantFalse", "ConstantNull", "ConstantComposite")
 
 

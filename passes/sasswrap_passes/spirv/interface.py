@@ -7,8 +7,13 @@ from collections.abc import Iterable
 from sasswrap.api.spirv import Instruction, SpirvModule
 
 _BOUND = ("UniformConstant", "Uniform", "StorageBuffer", "PushConstant", "AtomicCounter")
+_SLOTS = {"DescriptorSet": "set", "Binding": "binding", "Location": "location"}
 _INTERNAL = ("Private", "Workgroup")
 _VARIABLES = ("Variable", "UntypedVariableKHR")
+_MERE_MENTIONS = (
+    *("EntryPoint", "Name", "MemberName", "GroupDecorate"),
+    *("Decorate", "DecorateId", "DecorateString", "MemberDecorate", "MemberDecorateString"),
+)
 _DEBUG_INFO_NONE = 0
 
 
@@ -26,9 +31,7 @@ def unused_ids(module: SpirvModule, keep: Iterable[int] = ()) -> set[int]:
             uses[item.operands[0]] += item.ids
         elif item.result and _always_stays(module, item):
             pending.append(item.result)
-        elif not item.result and not item.op.endswith(("EntryPoint", "Name", "Decorate", "DecorateString")):
-            pending += item.ids
-        elif item.op == "GroupMemberDecorate":
+        elif not item.result and item.op not in _MERE_MENTIONS:
             pending += item.ids
     for id_, function in functions.items():
         uses[id_] = [
@@ -51,20 +54,16 @@ def _always_stays(module: SpirvModule, item: Instruction) -> bool:
 
 def resources(module: SpirvModule, ids: set[int]) -> dict[int, str]:
     """Those among `ids` that an application binds, each as the report names it."""
-    found = {}
+    found = []
     for item in module.declarations:
         if item.result in ids and item.op in _VARIABLES and (storage := module.storage_of(item.type)) in _BOUND:
             block = module.declared[item.type].operands[-1]
             name = module.names.get(item.result) or module.names.get(block) or f"%{item.result}"
             marks = module.decorations(item.result)
-            slots = {
-                "set": marks.get("DescriptorSet"),
-                "binding": marks.get("Binding"),
-                "location": marks.get("Location"),
-            }
-            where = ", ".join(f"{word} {number[0]}" for word, number in slots.items() if number)
-            found[item.result] = f"{name} ({'push constants' if storage == 'PushConstant' else where or storage})"
-    return found
+            slot = [(word, marks[mark][0]) for mark, word in _SLOTS.items() if mark in marks]
+            where = ", ".join(f"{word} {number}" for word, number in slot) or storage
+            found.append((not slot, slot, item.result, f"{name} ({where.replace('PushConstant', 'push constants')})"))
+    return {variable: title for _, _, variable, title in sorted(found)}
 
 
 def remove(module: SpirvModule, gone: set[int]) -> None:

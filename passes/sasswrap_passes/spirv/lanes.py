@@ -123,9 +123,9 @@ class LaneFolder:
 
     def _origin(self, place: Place) -> Place:
         """The earliest value that holds a member, and the indexes into that."""
-        way = []
-        while place not in self._places and (earlier := self._step_back(*place)):
-            way.append(place)
+        way: set[Place] = set()
+        while place not in self._places and place not in way and (earlier := self._step_back(*place)):
+            way.add(place)
             place = earlier
         place = self._places.get(place, place)
         self._places.update(dict.fromkeys(way, place))

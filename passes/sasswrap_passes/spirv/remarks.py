@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from sasswrap.api import Decline, Selection
+from sasswrap.api import Decline, PassError, Selection
 from sasswrap.api.spirv import SpirvFunction
 
 Remarks = Iterator[tuple[SpirvFunction | None, str | Decline]]
@@ -19,6 +19,10 @@ def edit_each(selection: Selection, edit: Callable[[SpirvFunction], str]) -> Rem
             yield function, edit(function) if function.blocks else ""
         except Decline as declined:
             yield function, declined
+        except LookupError as error:
+            raise PassError(
+                f"an id or index in {function.name} leads nowhere. Check the module with spirv-val"
+            ) from error
 
 
 def counts(*parts: tuple[int, str, str, str]) -> str:

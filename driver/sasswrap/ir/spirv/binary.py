@@ -31,6 +31,7 @@ def pack(header: Iterable[int], instructions: Iterable[Instruction], byte_order:
 def split(words: tuple[int, ...]) -> Iterator[Instruction]:
     at, bound = HEADER_WORDS, words[3]
     sets: dict[int, str] = {}
+    defined: set[int] = set()
     wide: set[int] = set()  # The 64-bit integer types, and their values.
     while at < len(words):
         opcode, start, end = words[at] & 0xFFFF, at + 1, at + (words[at] >> 16)
@@ -49,10 +50,13 @@ def split(words: tuple[int, ...]) -> Iterator[Instruction]:
                 type_id, result = words[at + 1] if has_type else 0, words[start - 1]
             if not 0 < result < bound or (has_type and not type_id):
                 raise Damaged(f"the Op{op} at byte {4 * at:,} has no result, or one outside the module's bound")
+            if result in defined:
+                raise Damaged(f"%{result} is defined twice")
+            defined.add(result)
         operands = words[start:end]
         first = operands[0] if operands else 0
         made = Instruction(op, type_id, result, operands, 1 + (first in wide), sets.get(first, ""))
-        if made.id_positions is None and len(operands) <= grammar.plain_operands(opcode):
+        if made.id_positions is None and len(operands) < grammar.required_operands(opcode):
             raise Damaged(f"the Op{op} at byte {4 * at:,} has {end - at} words")
         if type_id in wide or (op == "TypeInt" and first > 32):
             wide.add(result)

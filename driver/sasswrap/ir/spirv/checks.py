@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sasswrap.ir.graphs.dominators import DominatorTree
 from sasswrap.ir.graphs.order import predecessors
@@ -11,6 +11,8 @@ from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.spirv import validator
 from sasswrap.ir.spirv.function import LINES, MERGES, TERMINATORS, Block, SpirvFunction
 from sasswrap.ir.spirv.module import SpirvModule
+
+_NOT_DOMINATED = "%{} is used in the block %{}, which its definition does not dominate"
 
 
 def verify(before: SpirvModule, after: SpirvModule, allowed: set[int], structural: bool) -> list[int]:
@@ -28,18 +30,21 @@ def verify(before: SpirvModule, after: SpirvModule, allowed: set[int], structura
     after.tidy()
     if not changed and not fresh and list(before.outside_functions()) == list(after.outside_functions()):
         return []
+    with validator.meanwhile(before, after):
+        _check(before, after, fresh.values())
+    return changed
+
+
+def _check(before: SpirvModule, after: SpirvModule, edited: Iterable[SpirvFunction]) -> None:
     if _entry_points(before) != _entry_points(after):
         raise IllegalEdit("the result does not have the same entry points")
     originals = {function.id: function for function in before.functions}
-    for function in fresh.values():
-        old_one = originals.get(function.id)
-        if (fault := next(_faults(function), None)) and not (old_one and any(_faults(old_one))):
+    for function in edited:
+        old = originals.get(function.id)
+        if (fault := next(_faults(function), None)) and not (old is not None and any(_faults(old))):
             raise IllegalEdit(f"in {function.name}, {fault}")
     if (faults := _id_faults(after)) and (faults := faults - _id_faults(before)):
         raise IllegalEdit(min(faults))
-    if complaint := validator.complaint(before, after):
-        raise IllegalEdit(f"spirv-val accepts the input, but says of the result: {complaint}")
-    return changed
 
 
 def _entry_points(module: SpirvModule) -> set[tuple[int, str]]:
@@ -52,22 +57,24 @@ def _id_faults(module: SpirvModule) -> set[str]:
     for function in module.functions:
         instructions += function.head + function.body()
     for item in instructions:
-        if item.id_positions:
-            used.update(item.ids)
+        for at in item.id_positions or ():
+            used.add(item.operands[at])
         if item.type:
             used.add(item.type)
-    return {
-        *(f"%{id_} is used, but not defined" for id_ in used.difference(defined)),
-        *(f"%{id_} is defined twice" for id_, count in Counter(defined).items() if count > 1),
-        *(f"%{id_} is beyond the module's bound" for id_ in defined if id_ >= module.bound),
-    }
+    faults = {f"%{id_} is used, but not defined" for id_ in used.difference(defined)}
+    if len(set(defined)) < len(defined):
+        faults |= {f"%{id_} is defined twice" for id_, count in Counter(defined).items() if count > 1}
+    if (highest := max(defined, default=0)) >= module.bound:
+        faults.add(f"%{highest} is beyond the module's bound")
+    return faults
 
 
 def _faults(function: SpirvFunction) -> Iterator[str]:
     """Only the first is to be trusted."""
     if not function.blocks or function.uneditable:
         return
-    labels, merged = {block.label for block in function.blocks}, set()
+    labels = {block.label for block in function.blocks}
+    merged: set[int] = set()
     for block in function.blocks:
         yield from (f"the block %{block.label} {fault}" for fault in _shape_faults(block, block is function.blocks[0]))
         merge = block.merge
@@ -113,9 +120,9 @@ def _dominance_faults(function: SpirvFunction) -> Iterator[str]:
             if item.op == "Phi":
                 if sorted(item.operands[1::2]) != sorted(sources[label]):
                     yield f"the phi %{item.result} does not have one value for each predecessor"
-                late = [value for value, source in item.pairs if not reaches(value, source)]
+                yield from (_NOT_DOMINATED.format(*pair) for pair in item.pairs if not reaches(*pair))
             else:
-                late = [id_ for id_ in item.ids if id_ in homes and not (id_ in seen and reaches(id_, label))]
-            if late:
-                yield f"%{late[0]} is used in the block %{label}, which its definition does not dominate"
+                for at in item.id_positions or ():
+                    if (value := item.operands[at]) in homes and not (value in seen and reaches(value, label)):
+                        yield _NOT_DOMINATED.format(value, label)
             seen.add(item.result)

@@ -106,6 +106,22 @@ class SpirvFunction:
         """The successors of each block, by label."""
         return {block.label: block.successors for block in self.blocks}
 
+    def nests_deeper_than(self, limit: int) -> bool:
+        if len(self.blocks) <= limit:
+            return False
+        blocks = {block.label: block for block in self.blocks}
+        pending = [self.blocks[0].label]
+        depths = {pending[0]: 0}
+        while pending:
+            if block := blocks.get(pending.pop()):
+                depth = depths[block.label]
+                after = [(label, depth) for label in block.merge.operands[:1]] if block.merge else []
+                for label, its_depth in after + [(label, depth + len(after)) for label in block.successors]:
+                    if label not in depths:
+                        depths[label] = its_depth
+                        pending.append(label)
+        return max(depths.values()) > limit
+
     def callees(self) -> list[int]:
         return [item.operands[0] for item in self.body() if item.op == "FunctionCall" and item.operands]
 

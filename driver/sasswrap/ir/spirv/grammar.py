@@ -68,6 +68,10 @@ def plain_operands(opcode: int) -> int:
     return next((at for at, kind in enumerate(shape(opcode)[2].split(",")) if kind.rstrip("?*") not in plain), 1 << 16)
 
 
+def required_operands(opcode: int) -> int:
+    return sum(kind[-1] not in "?*" for kind in _stack(shape(opcode)[2]))
+
+
 def fields(opcode: int, operands: Sequence[int], width: int = 1, set_name: str = "") -> list[Field] | None:
     """None if the words do not fit the grammar. `width` is that of an `n`, in words."""
     found: list[Field] = []

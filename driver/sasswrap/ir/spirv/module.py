@@ -43,7 +43,7 @@ class SpirvModule(Declarations):
         module._unseen = frozenset(module._described() - {item.result for item in instructions})
         module._introduce_functions(arch)
         for function in module.functions:
-            if len(function.blocks) > MAX_NESTING and _nesting(function) > MAX_NESTING:
+            if function.nests_deeper_than(MAX_NESTING):
                 raise Damaged(f"control flow in {function.name!r} is nested over {MAX_NESTING:,} deep, SPIR-V's limit")
         return module
 
@@ -135,21 +135,6 @@ class SpirvModule(Declarations):
 
         assert isinstance(before, SpirvModule)
         return {index: [] for index in verify(before, self, allowed, structural)}
-
-
-def _nesting(function: SpirvFunction) -> int:
-    blocks = {block.label: block for block in function.blocks}
-    pending = [function.blocks[0].label]
-    depths = {pending[0]: 0}
-    while pending:
-        if block := blocks.get(pending.pop()):
-            depth = depths[block.label]
-            after = [(label, depth) for label in block.merge.operands[:1]] if block.merge else []
-            for label, its_depth in after + [(label, depth + len(after)) for label in block.successors]:
-                if label not in depths:
-                    depths[label] = its_depth
-                    pending.append(label)
-    return max(depths.values())
 
 
 KIND = Kind(spirv.read_image, SpirvModule.lift)

@@ -21,12 +21,17 @@ def disassemble(module: Declarations, instructions: Iterable[Instruction]) -> st
         if item.op == UNKNOWN:
             lines.append(" ".join(_raw(item.words())))
             continue
+        line = f"%{item.result} = Op{item.op}" if item.result else f"Op{item.op}"
+        if item.type:
+            line += f" %{item.type}"
+        if item.id_positions is not None and len(item.id_positions) == len(item.operands):
+            lines.append(line + (" %{}" * len(item.operands)).format(*item.operands))
+            continue
         number_type = item.type
-        if item.op == "Switch" and item.operands:
-            selector = item.operands[0]
+        if item.op == "Switch":
+            selector = item.operands[0] if item.operands else 0
             number_type = module.declared[selector].type if selector in module.declared else types.get(selector, 0)
-        words = [f"%{item.result} =" * bool(item.result), f"Op{item.op}", f"%{item.type}" * bool(item.type)]
-        lines.append(" ".join(filter(None, (*words, *_operands(module, item, module.declared.get(number_type))))))
+        lines.append(" ".join((line, *_operands(module, item, module.declared.get(number_type)))))
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -4,26 +4,39 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.spirv.module import SpirvModule
 from sasswrap.programs import candidates, is_program
 
+MAX_BLOCKS, MAX_NESTING = 5000, 100
+"""spirv-val is not asked beyond these: its time is quadratic in a function's blocks, and cubic in their depth."""
 _VULKAN = {0: "1.0", 1: "1.1", 2: "1.1", 3: "1.1", 4: "1.1spv1.4", 5: "1.2", 6: "1.3"}
 """The first version of Vulkan that takes each minor version of SPIR-V."""
 
 
-def complaint(before: SpirvModule, after: SpirvModule) -> str | None:
-    """None if it has none, is not installed, or rejects `before` too."""
+@contextmanager
+def meanwhile(before: SpirvModule, after: SpirvModule) -> Iterator[None]:
+    """Run it beside other checks, and raise `IllegalEdit` after them if it accepts `before` but not `after`."""
     program = next(filter(is_program, candidates("spirv-val", os.environ.get("PATH", ""))), None)
-    if program is None:
-        return None
-    data = after.lower()
-    for flags in _rule_sets(max(before, after, key=lambda module: module.version)):
-        if (found := _run([program, *flags], data)) is None:
-            break
-        if _run([program, *flags], before.lower()) is None:
-            return found
-    return None
+    if program is None or any(len(f.blocks) > MAX_BLOCKS or f.nests_deeper_than(MAX_NESTING) for f in after.functions):
+        yield
+        return
+    commands = [[program, *flags, "-"] for flags in _rule_sets(after)]
+    running = _start(commands[0], after)
+    try:
+        yield
+    finally:
+        complaint = _finish(running)
+    for command in commands:
+        if command is not commands[0]:
+            complaint = _finish(_start(command, after))
+        if complaint is None:
+            return
+        if _finish(_start(command, before)) is None:
+            raise IllegalEdit(f"spirv-val accepts the input, but says of the result: {complaint}")
 
 
 def _rule_sets(module: SpirvModule) -> list[list[str]]:
@@ -34,10 +47,19 @@ def _rule_sets(module: SpirvModule) -> list[list[str]]:
     return [[*vulkan, "--scalar-block-layout", "--workgroup-scalar-block-layout"], ["--skip-block-layout"]]
 
 
-def _run(command: list[str], data: bytes) -> str | None:
-    try:
-        done = subprocess.run([*command, "-"], input=data, capture_output=True, check=False)
-    except OSError as error:
-        return str(error)
-    said = " ".join((done.stderr + done.stdout).decode(errors="replace").split())
-    return None if done.returncode == 0 else said.removeprefix("error: ")[:400] or f"exit status {done.returncode}"
+def _start(command: list[str], module: SpirvModule) -> subprocess.Popen[bytes] | None:
+    with open(os.memfd_create("module.spv"), "w+b") as file:
+        file.write(module.lower())
+        file.seek(0)
+        try:
+            return subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        except OSError:
+            return None
+
+
+def _finish(process: subprocess.Popen[bytes] | None) -> str | None:
+    """Its complaint, if it has one."""
+    if process is None:
+        return "it cannot be started"
+    said = " ".join(process.communicate()[0].decode(errors="replace").split()).removeprefix("error: ")
+    return (said[:400] or f"exit status {process.returncode}") if process.returncode else None
