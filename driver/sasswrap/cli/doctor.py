@@ -46,8 +46,8 @@ def run(options: argparse.Namespace) -> int:
     if loaded:
         visit.check_blocks(loaded)
     found = survey.of(document.folder if document and not document.explicit else os.getcwd())
-    needs = {f"`doctor {name}`": (name,) for name in options.tools} or toolbox.needs(found, loaded)
-    visit.check_tools(document if loaded else None, needs)
+    named: dict[str, tuple[str, ...]] = {f"`doctor {name}`": (name,) for name in options.tools}
+    visit.check_tools(document if loaded else None, named or toolbox.needs(found, loaded))
     show(options.json, {"ok": not visit.problems, "version": __version__, **vars(visit)}, visit.lines())
     return CheckFailed.status if visit.problems else 0
 

@@ -37,9 +37,10 @@ ld.param.u64 at, [p]; ld.global.v4.f32 {{a, b, c, k}}, [at];
 {_ROUND * 48}st.global.v4.f32 [at], {{a, b, c, k}}; ret;
 }}
 """
-_HIP = """
-__attribute__((device, noinline)) static void step(float* pair) { pair[0] += pair[1]; pair[1] *= pair[0]; }
-extern "C" __attribute__((global)) void probe(float* p) { float pair[2] = {p[0], p[1]}; step(pair); *p = pair[1]; }
+_BRANCH = "if (v[0] > *p) v[1] += *p; v[0] *= v[1];\n"
+_HIP = f"""
+__attribute__((device)) static void step(float* v, volatile float* p) {{ {_BRANCH * 8} }}
+extern "C" __attribute__((global)) void probe(float* p) {{ float v[2] = {{p[0], p[1]}}; step(v, p); *p = v[1]; }}
 """
 _GLSL = """#version 450
 layout(binding = 0) buffer Data { float p[]; };
@@ -49,7 +50,8 @@ _HLSL = """
 RWStructuredBuffer<float> p;
 [numthreads(1, 1, 1)] void main() { float a = p[0]; if (a > 1) a *= p[1]; p[0] = a; }
 """
-_FOR_AMD = "--offload-arch=gfx90a --cuda-device-only -c -o out"
+_FOR_AMD = "--offload-arch=gfx90a --cuda-device-only -mllvm -amdgpu-inline-max-bb=1 -c -o out"
+_ANY_CALL = "max_locations = 0"
 
 
 class _Sample(NamedTuple):
@@ -57,13 +59,14 @@ class _Sample(NamedTuple):
     text: str
     args: str
     pass_: str
+    options: str = ""
 
 
 _SAMPLES = {
     "nvcc": _Sample("probe.cu", _CUDA, "-arch=sm_80 -c -o out", "natural-yield"),
     "ptxas": _Sample("probe.ptx", _PTX, "-arch=sm_80 -o out", "natural-yield"),
-    "hipcc": _Sample("probe.hip", _HIP, _FOR_AMD, "late-inline"),
-    "clang": _Sample("probe.hip", _HIP, f"-x hip -O3 -nogpuinc -nogpulib {_FOR_AMD}", "late-inline"),
+    "hipcc": _Sample("probe.hip", _HIP, f"--hipcc-func-supp {_FOR_AMD}", "late-inline", _ANY_CALL),
+    "clang": _Sample("probe.hip", _HIP, f"-x hip -O3 -nogpuinc -nogpulib {_FOR_AMD}", "late-inline", _ANY_CALL),
     "glslc": _Sample("probe.comp", _GLSL, "-o out", "promote"),
     "glslang": _Sample("probe.comp", _GLSL, "-V -o out", "promote"),
     "slangc": _Sample("probe.slang", _HLSL, "-O0 -target spirv -entry main -stage compute -o out", "promote"),
@@ -83,7 +86,7 @@ def prove(name: str, tool: str) -> Proof:
     with tempfile.TemporaryDirectory(prefix="sasswrap-doctor-") as folder:
         files.write(os.path.join(folder, sample.name), sample.text.encode())
         config, output = os.path.join(folder, "sasswrap.toml"), os.path.join(folder, "out")
-        files.write(config, f'[[pass]]\nname = "{sample.pass_}"\nmode = "apply"\n'.encode())
+        files.write(config, f'[[pass]]\nname = "{sample.pass_}"\nmode = "apply"\n{sample.options}'.encode())
         env = {
             key: value
             for key, value in os.environ.items()
@@ -91,6 +94,7 @@ def prove(name: str, tool: str) -> Proof:
         }
         env |= {"SASSWRAP_CONFIG": config, "SASSWRAP_CACHE_DIR": folder, "SASSWRAP_REPORT_DIR": folder}
         env |= {f"SASSWRAP_{name.upper()}": tool}
+        env.setdefault("HIP_PLATFORM", "amd")  # Or hipcc hands the sample to any nvcc that it finds.
         args = [*sample.args.split(), sample.name]
         if complaint := _compile([tool, *args], folder, env):
             return Proof(False, False, f"it cannot compile a tiny source even by itself: {complaint}")

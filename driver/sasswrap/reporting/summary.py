@@ -36,14 +36,18 @@ class Summary:
 
     def totals(self) -> dict[str, int]:
         cache = Counter(record.cache for record in self.build.records)
-        with_outcome = Counter(o for kernel in self.kernels for o in {finding.outcome for finding in kernel.findings})
+        named = [kernel for kernel in self.kernels if kernel.function is not None]
+        # A whole image counts where it is flagged or declined. If it is rewritten, that repeats its functions.
+        with_outcome, functions_with = map(_with_each_outcome, (self.kernels, named))
         return {
             "files": sum(len(record.products) for record in self.build.records),
             "calls": len(self.calls),
             "hits": cache[counters.HIT],
             "misses": cache[counters.MISS],
             "failed": cache["failed"],
-            "kernels": sum(kernel.function is not None for kernel in self.kernels),
+            "kernels": len(named),
+            "changed": functions_with[Outcome.REWROTE],
+            "would_change": functions_with[Outcome.WOULD_REWRITE],
             "rewritten": sum(kernel.sites(Outcome.REWROTE) for kernel in self.kernels),
             "would_rewrite": sum(kernel.sites(Outcome.WOULD_REWRITE) for kernel in self.kernels),
             "flagged": with_outcome[Outcome.FLAGGED],
@@ -81,6 +85,10 @@ class Summary:
 
     def document(self) -> dict[str, object]:
         return self.head() | {"files": [_file(record, found) for record, found in self.calls]}
+
+
+def _with_each_outcome(found: list[Kernel]) -> Counter[Outcome]:
+    return Counter(outcome for kernel in found for outcome in {finding.outcome for finding in kernel.findings})
 
 
 def _file(record: Record, found: list[Kernel]) -> dict[str, object]:

@@ -39,8 +39,12 @@ def conclusion(summary: Summary) -> Iterator[str]:
         f"{count(totals['files'], 'file')} ({count(totals['hits'], 'cache hit')})",
         count(totals["kernels"], "function"),
     ]
-    parts.append(f"{count(totals['rewritten'], 'site')} rewritten")
-    parts += [f"{totals['would_rewrite']:,} found in report mode"] * bool(totals["would_rewrite"])
+    for functions, sites, verb in (
+        ("changed", "rewritten", "rewritten"),
+        ("would_change", "would_rewrite", "to rewrite"),
+    ):
+        if totals[functions]:  # Only SASS has sites.
+            parts.append(f"{totals[functions]:,} {verb}" + f" at {count(totals[sites], 'site')}" * bool(totals[sites]))
     parts += [f"{totals[name]:,} {name}" for name in ("flagged", "declined", "failed") if totals[name]]
     yield f"{', '.join(parts)}: {count(len(problems), 'problem') if problems else 'no problems'}"
 

@@ -46,12 +46,13 @@ function drawSummary() {
   byId("verdict").className = `badge ${report.ok ? "ok" : "problem"}`;
   byId("verdict").textContent = report.ok ? "No problems" : count(problems.length, "problem");
   const tile = (value, label, tone) => el("div", "card", el("b", tone && value !== "0" ? tone : {}, value), el("span", "muted", label));
+  const edits = (sites, functions, verb, tone) => tile(number(sites || functions), `${sites ? "sites" : "functions"} ${verb}`, tone);
   byId("tiles").append(
     tile(number(totals.files), `files, ${number(totals.hits)} from the cache`),
     tile(number(totals.kernels), "functions matched"),
-    totals.would_rewrite && !totals.rewritten
-      ? tile(number(totals.would_rewrite), "sites found in report mode", "would-rewrite")
-      : tile(number(totals.rewritten), "sites rewritten", "rewrote"),
+    totals.would_change && !totals.changed
+      ? edits(totals.would_rewrite, totals.would_change, "to rewrite", "would-rewrite")
+      : edits(totals.rewritten, totals.changed, "rewritten", "rewrote"),
     tile(number(totals.flagged), "flagged", "flagged"),
     tile(number(totals.declined), "declined", "declined"),
     tile(duration(report.time.seconds), `spent, ${duration(report.time.saved)} saved`),
@@ -97,7 +98,9 @@ function histogram(resource) {
 function drawCharts() {
   barChart("Outcomes by block", report.blocks.map((block) => [block.id, block.outcomes]), report.outcomes);
   const sites = byArch.map(([arch, some]) => [arch, { rewrote: sum(some.map((k) => k.rewritten)), "would-rewrite": sum(some.map((k) => k.found)) }]);
-  barChart("Sites by architecture", sites.filter(([, n]) => n.rewrote + n["would-rewrite"]), ["rewrote", "would-rewrite"]);
+  const outcomes = (some) => Object.fromEntries([...groups(some, (k) => [k.outcome])].map(([outcome, alike]) => [outcome, alike.length]));
+  if (kernels.some((k) => k.sites)) barChart("Sites by architecture", sites, ["rewrote", "would-rewrite"]);
+  else barChart("Outcomes by architecture", byArch.map(([arch, some]) => [arch, outcomes(some)]), report.outcomes);
   histogram(resources.find((name) => /^(registers|vgprs?)$/.test(name)) ?? "instructions");
   barChart("Where the time went", report.time.steps.map((step) => [step.name, { ran: step.seconds, saved: step.saved }]), ["ran", "saved"], duration);
 }
@@ -152,7 +155,7 @@ const views = {
       text("file", (k) => k.image, "path"),
       text("arch", (k) => k.arch),
       { title: "outcome", key: (k) => report.outcomes.indexOf(k.outcome), style: "", cell: (k) => badge(k.outcome) },
-      amount("sites", (k) => k.sites),
+      amount("sites", (k) => k.sites, (k) => (k.sites ? number(k.sites) : "")),
       ...resources.slice(0, 4).map(resource),
     ],
     choose: drawDetail,
