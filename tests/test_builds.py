@@ -1,41 +1,34 @@
-"""Whole builds with Make and CMake, and sasswrap installed as a user would."""
+"""Whole builds that name sasswrap-nvcc as their compiler, and sasswrap installed as a user would."""
 
 import shutil
 import sys
-import time
 
 import pytest
 
-from support import judge
+from support import builds, judge
 from support.project import APPLY, REPORT, kernel
 from support.toolkits import ROOT, need
 
 
 def copy_example(project):
-    sources = shutil.ignore_patterns("*.o", "*.d", "sgemm")
-    shutil.copytree(ROOT / "examples" / "sgemm", project.dir, ignore=sources, dirs_exist_ok=True)
+    builds.copy_example(project, "sgemm")
     project.run("make", f"CC={project.nvcc}", "ARCHS=80")
     shutil.move(project / "sgemm", project / "plain")
     project.run("make", "clean")
-
-
-def edit_config(project, text):
-    time.sleep(0.05)  # Build tools compare time stamps, which tick coarsely.
-    project.configure(text)
 
 
 def test_make_follows_the_config_without_a_clean(project):
     copy_example(project)
     make = ("make", "CC=sasswrap-nvcc", "ARCHS=80")
     for config, expected in ((REPORT, set()), (APPLY, {("sm_80", "sgemm")}), (None, set())):
-        edit_config(project, config) if config else (project / "sasswrap.toml").unlink()
+        builds.edit(project, "sasswrap.toml", config) if config else (project / "sasswrap.toml").unlink()
         project.run(*make)
         assert judge.flipped(project / "plain", project / "sgemm") == expected
         project.run(*make, "--question")
     assert project.run(project / "sgemm").stdout.startswith(("No usable GPU", "correct"))
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Unix Makefiles", pytest.param("Ninja", marks=pytest.mark.slow)])
 def test_cmake_separable_build_out_of_tree(project, generator):
     project.write("src/a.cu", kernel("from_a") + "void a() { from_a<<<1, 1>>>(0); }")
     project.write("src/main.cu", kernel("from_main") + "void a();\nint main() { a(); from_main<<<1, 1>>>(0); }")
@@ -56,12 +49,12 @@ def test_cmake_separable_build_out_of_tree(project, generator):
     project.run(cmake, "-G", generator, "-S", ".", "-B", build, *flags)
     project.run(cmake, "--build", build)
     shutil.copy(build / "app", project.base / "unpatched")
-    edit_config(project, APPLY + 'file = "src/a.cu"')
+    builds.edit(project, "sasswrap.toml", APPLY + 'file = "src/a.cu"')
     project.run(cmake, "--build", build)
     assert judge.flipped(project.base / "unpatched", build / "app") == {("sm_120", "from_a")}
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_installed_outside_the_checkout(project, route):
     copy_example(project)
     checkout, venv = project.base / "checkout", project.base / "venv"
@@ -85,4 +78,22 @@ def test_installed_outside_the_checkout(project, route):
         project.run("make", f"CC={venv}/bin/sasswrap-nvcc", "ARCHS=80")
         assert judge.flipped(project / "plain", project / "sgemm") == {("sm_80", "sgemm")}
     assert '"hits": 2' in project.run(venv / "bin/sasswrap", "cache", "stats", "--json").stdout
-    project.run(venv / "bin/python", "-c", "import sasswrap.api, sasswrap_passes, sasswrap_scons")
+    project.run(venv / "bin/python", "-c", "import sasswrap.api, sasswrap_passes")
+    finds_its_own_commands(project, venv)
+
+
+def finds_its_own_commands(project, venv):
+    """The files for other tools are installed, and lead to their installation, though another is first on PATH."""
+
+    def place(what):
+        return project.run(venv / "bin/sasswrap", "env", what).stdout.strip()
+
+    project.write("SConstruct", 'Object("sgemm.cu")')
+    project.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(x NONE)\nfind_package(sasswrap)")
+    project.run(need("cmake"), "-B", "build", f"-DCMAKE_PREFIX_PATH={venv}")
+    for printed in (
+        project.run(need("scons"), "-n", f"--site-dir={place('scons-dir')}").stdout,
+        project.run("make", "-n", "-f", place("mk"), "sgemm.cubin").stdout,
+        (project / "build/CMakeCache.txt").read_text(),
+    ):
+        assert f"{venv}/bin/sasswrap" in printed

@@ -36,7 +36,9 @@ def write_separable(project, library=""):
 @pytest.mark.parametrize(("generator", "idle"), [("Ninja", "no work to do"), ("Unix Makefiles", "Built target app")])
 def test_example(project, generator, idle):
     builds.copy_example(project, "cmake")
-    builds.follows_the_config(project, configure(project, generator=generator), project.base / "build/app", idle)
+    build = configure(project, generator=generator, SASSWRAP_REPORT_DIR=project.base / "probes")
+    assert not (project.base / "probes").exists()
+    builds.follows_the_config(project, build, project.base / "build/app", idle)
 
 
 @pytest.mark.parametrize("route", ["toolchain", pytest.param("package in a subdirectory", marks=pytest.mark.slow)])

@@ -9,9 +9,12 @@ from support.toolkits import need
 
 def set_up(project, *options, outer=None):
     """Returns the command that builds."""
-    native = project.run("sasswrap", "env", "meson", *options).stdout
+    native = project.run("sasswrap", "env", "meson", *options, XDG_DATA_HOME=project.base / "data").stdout
+    project.env["SASSWRAP_NVCC"] = None  # The native file has it.
     project.write("sasswrap.ini", native.replace("cuda = [", f"cuda = ['{outer}', ") if outer else native)
-    project.run(need("meson"), "setup", project.base / "build", "--native-file", "sasswrap.ini")
+    command = (need("meson"), "setup", project.base / "build", "--native-file", "sasswrap.ini")
+    project.run(*command, SASSWRAP_REPORT_DIR=project.base / "probes")
+    assert not (project.base / "probes").exists()
     return need("ninja"), "-C", project.base / "build"
 
 

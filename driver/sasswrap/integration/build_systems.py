@@ -7,9 +7,10 @@ import re
 import shlex
 import shutil
 
+from sasswrap.compilers import locate
 from sasswrap.config import find
 from sasswrap.config.document import Document
-from sasswrap.config.settings import CacheSettings
+from sasswrap.config.settings import CacheSettings, tools
 from sasswrap.errors import Error
 from sasswrap.integration import places, shims, state
 from sasswrap.integration.settings import Settings
@@ -33,8 +34,8 @@ def _named_config(document: Document | None) -> dict[str, str]:
 
 def _installed_programs(document: Document | None) -> dict[str, str]:
     """The wrapper for each program that is there. Builds take a stand-in for a missing one as the real thing."""
-    tools = state.real_tools(document)
-    return {name: places.wrapper(tool) for name, tool in _PROGRAMS.items() if tool in tools}
+    found = state.real_tools(document)
+    return {name: places.wrapper(tool) for name, tool in _PROGRAMS.items() if tool in found}
 
 
 def make(document: Document | None) -> Settings:
@@ -71,6 +72,10 @@ def meson(document: Document | None) -> Settings:
 
     options = [f"{find.ARGUMENT}={path}" for path in _named_config(document).values()]
     programs = {"cuda": places.wrapper("nvcc"), **_installed_programs(document)}
+    configured = tools(document).get("nvcc")
+    if configured or os.environ.get("SASSWRAP_NVCC"):  # Neither is sure to reach the build, and a link in it.
+        script = shims.script("nvcc", os.path.abspath(locate.find("nvcc", None, configured)))
+        programs["cuda"] = programs["nvcc"] = os.path.join(shims.folder({"sasswrap-nvcc": script}, {}), "sasswrap-nvcc")
     entries = [f"{name} = [{', '.join(map(quoted, [path, *options]))}]" for name, path in programs.items()]
     notes = ["Save this as sasswrap.ini, then: meson setup build --native-file sasswrap.ini"]
     return Settings(file=["[binaries]", *entries], notes=notes)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from sasswrap.plan.model import Plan
     from sasswrap.plan.recipe import Ask
 
-_CMAKE_PROBES = ("CMakeCUDACompilerId.cu", "CMakeCUDACompilerABI.cu")
+_PROBES = ("CMakeCUDACompilerId.cu", "CMakeCUDACompilerABI.cu", "__cmake_determine_cuda")
+_PROBE_FOLDERS = ("/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp/", "/meson-private/")
 _FORWARDING = ("-Xcompiler", "-Xptxas", "-Xnvlink", "-Xfatbin", "-Xcicc", "-Xcudafe")
 
 
@@ -52,7 +53,7 @@ class NvccInvocation(Invocation):
             self.has(*flags.QUERIES)
             or (not self.device_sources and any(option.name.startswith(gcc_flags.QUERIES) for option in self.options))
             or not (self.inputs or self.has("-l"))
-            or any(os.path.basename(source) in _CMAKE_PROBES for source in self.sources)
+            or any(map(_is_probe, self.inputs))
         )
         self.uncacheable = self._why_uncacheable()
 
@@ -102,9 +103,9 @@ class NvccInvocation(Invocation):
         return gcc_style.command(self, tool)
 
     def answer(self, tool: str, passes: Callable[[], str | None]) -> int | None:
-        from sasswrap.compilers.nvcc import outer_caches
+        from sasswrap.compilers import outer_caches
 
-        return outer_caches.answer(self, tool, passes)
+        return outer_caches.answer(self, tool, passes, asks_for_steps=self.has("-dryrun"))
 
     def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
         from sasswrap.compilers.nvcc import planner
@@ -132,6 +133,12 @@ class NvccInvocation(Invocation):
         given = [word[2:] for word in self._forwarded("-Xcompiler") if word.startswith("-D")] + self.items("-D")
         defined = {item.partition("=")[0]: item for item in given}
         return [item for name, item in defined.items() if name not in self.items("-U")]
+
+
+def _is_probe(path: str) -> bool:
+    """A build system's test of the compiler. Some are meant to fail, and none belongs in a report."""
+    is_scratch = path.endswith(".cu") and any(folder in os.path.abspath(path) for folder in _PROBE_FOLDERS)
+    return is_scratch or os.path.basename(path) in _PROBES
 
 
 def _has_device_code(path: str, language: str | None) -> bool:
