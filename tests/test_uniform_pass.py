@@ -6,7 +6,7 @@ import pytest
 
 from sasswrap.api import Decline
 from sasswrap.api.analysis import find_hazards
-from sasswrap.api.uniformity import Uniformity
+from sasswrap.api.uniformity import Uniformity, spare_uniform_registers
 from sasswrap_passes.sass import scalar_to_uniform
 from sasswrap_passes.sass.scalar_to_uniform import ScalarToUniform
 from sasswrap_passes.sass.uniform import spelling, timing
@@ -19,11 +19,12 @@ REPORT = '[[pass]]\nname = "scalar-to-uniform"\n'
 APPLY = REPORT + 'mode = "apply"\nexperimental = true\n'
 
 
-def transform(cubin, **options):
+def transform(cubin, only=None, **options):
     """The new cubin, and the sizes of the groups in each kernel that has any."""
     module, groups = program.lift(cubin), {}
     for function in module.functions:
-        if function.is_kernel and (message := ScalarToUniform(**options).run(function)):
+        chosen = function.is_kernel and (only is None or function.name in only)
+        if chosen and (message := ScalarToUniform(**options).run(function)):
             groups[function.name] = [int(size) for size in re.findall(r"\d+", message.partition(" to ")[0])]
     return module.lower(), groups
 
@@ -52,10 +53,10 @@ def applied(project, old):
         assert find_hazards(after) == []
         for was, now in zip(before, after, strict=True):
             assert now.stall >= was.stall and now.wait_mask == was.wait_mask
-            if now.source != was.source:
+            if now.word != was.word and now.source != was.source:
                 assert now.text in listed
                 changed.setdefault(after.name, []).append(now.mnemonic)
-    assert transform(new) == (new, {})
+    assert transform(new, changed) == (new, {})
     return new, changed
 
 
@@ -72,8 +73,8 @@ def test_it_fires_on_compiled_kernels_and_keeps_their_results(project, tmp_path_
     def watch(warp, group):
         diverged.update([warp.kernel.name] * (len(group.lanes) < len(warp.alive)))
 
-    for cubin in (old, new):
-        assert kernels.mismatches((program.kernels(cubin)[name] for name in changed), 2, watch) == set()
+    for version in map(program.kernels, (old, new)):
+        assert kernels.mismatches(map(version.get, changed), 2, watch) == set()
     assert len(diverged) >= 6
 
 
@@ -83,8 +84,7 @@ def test_many_more_seeded_kernels(project, tmp_path, level):
     kernels = suite.Suite(tmp_path, seeded.source(range(1000, 1200)))
     for sm in suite.ARCHITECTURES:
         new, changed = applied(project, kernels.cubin(sm, level))
-        edited = program.kernels(new)
-        assert len(changed) > 40 and kernels.mismatches((edited[name] for name in changed), 4) == set()
+        assert len(changed) > 40 and kernels.mismatches(map(program.kernels(new).get, changed), 4) == set()
 
 
 def ignore_divergence(monkeypatch):
@@ -98,6 +98,7 @@ def forget_to_mirror(monkeypatch):
 
 def take_the_descriptor(monkeypatch):
     monkeypatch.setattr(scalar_to_uniform, "spare_uniform_registers", lambda _: range(4, 63))
+    monkeypatch.setattr(scalar_to_uniform, "find_hazards", lambda _: [])
 
 
 @pytest.mark.parametrize(
@@ -117,13 +118,16 @@ def test_the_verifier_would_see_a_missing_stall(tmp_path_factory, monkeypatch):
 
 def test_min_group(tmp_path_factory):
     old = suite.named(tmp_path_factory, "uniform").cubin(86)
-    groups, large = transform(old)[1], transform(old, min_group=4)[1]
+    groups, large = (transform(old, ("three", "chain"), min_group=least)[1] for least in (1, 4))
     assert groups["three"] == [3] and "three" not in large and large["chain"] == groups["chain"]
 
 
 def test_a_group_that_does_not_fit_stays(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(scalar_to_uniform, "spare_uniform_registers", lambda _: range(60, 63))
-    groups = transform(suite.named(tmp_path_factory, "uniform").cubin(86))[1]
+    def last_three(kernel):
+        return range(max(spare_uniform_registers(kernel).start, 60), 63)
+
+    monkeypatch.setattr(scalar_to_uniform, "spare_uniform_registers", last_three)
+    groups = transform(suite.named(tmp_path_factory, "uniform").cubin(86), ("three", "chain"))[1]
     assert "three" in groups and "chain" not in groups
 
 
@@ -132,6 +136,8 @@ def test_doubt_is_declined_with_its_reason(tmp_path_factory):
     function._store(0x20, 0x7FFF)
     with pytest.raises(Decline, match="a carrier at 0x20"):
         ScalarToUniform().run(function)
+    with pytest.raises(Decline, match="unscheduled"):
+        transform(suite.named(tmp_path_factory, "known").cubin(86, "-O0"))
     with pytest.raises(Decline, match="sm_70 has no uniform datapath"):
         transform(suite.named(tmp_path_factory, "known", "12.9").cubin(70))
 

@@ -13,6 +13,7 @@ from sasswrap_passes.sass.uniform.timing import NO_BARRIER
 
 _STACK_POINTER = 1
 _ZERO = 255
+_MOST_READERS = 64  # Each costs a walk over the value's life, and time must grow in step with the kernel.
 
 
 @dataclass(eq=False)
@@ -91,7 +92,7 @@ class _Links:
     def readers(self, writer: Instruction) -> list[tuple[Instruction, int]] | None:
         found = []
         for name in _names(writer.operands[0]):
-            if (offsets := self._links.uses(writer.offset, name)) is None:
+            if (offsets := self._links.uses(writer.offset, name)) is None or len(offsets) > _MOST_READERS:
                 return None
             for reader in map(self._function.at, sorted(offsets)):
                 if reader.mnemonic not in spelling.CONSUMERS or not reader.editable:
