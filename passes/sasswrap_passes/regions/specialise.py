@@ -138,9 +138,11 @@ class _Folder:
             rename(step, self.equal)
             if isinstance(step, Instruction):
                 steps += self._instruction(step)
-            elif ending := (yield self._construct(steps, step)):
-                if ending.op != "yield":
-                    return ending
+                continue
+            ending: Ending | None = yield self._construct(steps, step)
+            if ending and ending.op != "yield":
+                return ending
+            if ending:
                 self.equal.update(zip(step.results, ending.args, strict=True))
         rename(region.ending, self.equal)
         self.breaks[region.ending.label] += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from sasswrap.api.graphs import DominatorTree
+from sasswrap.api.graphs import reverse_postorder
 from sasswrap.api.spirv import Block, Instruction, SpirvFunction, phi
 
 
@@ -44,15 +44,19 @@ def route_exits(function: SpirvFunction, for_wgsl: bool) -> int:
 
 def lacks_merges(function: SpirvFunction) -> bool:
     """Whether it has a loop or a choice that is not structured."""
-    tree = DominatorTree(function.blocks[0].label, function.graph())
+    graph = function.graph()
+    reached = reverse_postorder(function.blocks[0].label, graph)
     merges = {block.label: block.merge for block in function.blocks if block.merge}
+    # Where there are merges, what is never reached may be part of a construct. Without any, it must be plain too.
+    position = {label: place for place, label in enumerate(dict.fromkeys((*reached, *(() if merges else graph))))}
     loops = {label for label, merge in merges.items() if merge.op == "LoopMerge"}
-    ends = loops.union(*(merge.ids for merge in merges.values()))
-    for block in (block for block in function.blocks if block.label in tree):
-        successors, position = block.successors, tree.position[block.label]
-        if any(tree.position[target] <= position and target not in loops for target in successors):
+    switches = {block.label for block in function.blocks if block.terminator.op == "Switch"}
+    ends = loops.union(*(merge.ids for merge in merges.values()), *(graph[label] for label in switches))
+    for label, place in position.items():
+        earliest = 0 if place < len(reached) else len(reached)
+        if any(earliest <= position[target] <= place and target not in loops for target in graph[label]):
             return True
-        if block.label not in merges and (block.terminator.op == "Switch" or len(set(successors) - ends) > 1):
+        if label not in merges and (label in switches or len(set(graph[label]) - ends) > 1):
             return True
     return False
 

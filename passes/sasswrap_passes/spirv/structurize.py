@@ -8,10 +8,9 @@ from sasswrap.api import Decline, Selection, Violation
 from sasswrap.api.graphs import DominatorTree, Irreducible, Recursive, unwind
 from sasswrap.api.spirv import Block, Instruction, SpirvFunction, SpirvModule
 from sasswrap.api.structure import Item, Leave, Nest, Run, Structure, Take, TooDeep
-from sasswrap_passes.shader.wording import count
 from sasswrap_passes.spirv.convergence import convergent_functions
 from sasswrap_passes.spirv.exits import branch, lacks_merges, route_exits
-from sasswrap_passes.spirv.remarks import Remarks, edit_each
+from sasswrap_passes.spirv.remarks import Remarks, counts, edit_each
 from sasswrap_passes.spirv.rewiring import rewiring
 
 
@@ -33,14 +32,17 @@ def _structurize(function: SpirvFunction, convergence: str | None) -> str:
         _Emitter(function).emit(structure)
         route_exits(function, for_wgsl=False)
     merges = [block.merge.op for block in function.blocks if block.merge]
-    return f"{count(merges.count('LoopMerge'), 'loop')} and {count(merges.count('SelectionMerge'), 'selection')} made"
+    loops = merges.count("LoopMerge")
+    return counts((loops, "loop", "loops", "made"), (len(merges) - loops, "selection", "selections", "made"))
 
 
 def _structure_of(function: SpirvFunction) -> Structure[int]:
     module = function.module
     switches = {block.label for block in function.blocks if block.terminator.op == "Switch"}
     try:
-        return Structure(DominatorTree(function.blocks[0].label, function.graph()), switches)
+        return Structure(
+            DominatorTree(function.blocks[0].label, function.graph()), switches, has_conditional_exits=True
+        )
     except Irreducible as irreducible:
         cause = irreducible.describe(lambda label: f"%{label} {_bracketed(module.names.get(label))}".strip())
     except TooDeep as too_deep:
@@ -119,6 +121,11 @@ class _Emitter:
 
     def _selection(self, nest: Nest[int], merge: int) -> Recursive[None]:
         module, old = self.module, self.old[nest.node]
+        if lone_exit := nest.lone_exit:
+            edge, leave = lone_exit
+            onward = {old.successors[edge]: self.targets[leave.kind, leave.nest], old.successors[1 - edge]: merge}
+            self._write(old.terminator.renamed(onward))
+            return
         starts = [merge if all(isinstance(i, Take) for i in items) else module.new_id() for items in nest.sequences]
         if nest.kind == "block":  # A switch with only a default is a block that can be left.
             choice = Instruction("Switch", operands=(module.constant(module.int_type(), 0), starts[0]))

@@ -49,6 +49,15 @@ class Nest(Generic[Node]):
     is_left: bool = False
     """If not, the sequence around it ends here."""
 
+    @property
+    def lone_exit(self) -> tuple[int, Leave[Node]] | None:
+        """If it is an if that does no more than break or continue: on which edge, and how."""
+        if self.kind == "if" and not all(self.sequences):
+            for edge, items in enumerate(self.sequences):
+                if len(items) == 2 and isinstance(leave := items[1], Leave):
+                    return edge, leave
+        return None
+
 
 @dataclass
 class Leave(Generic[Node]):
@@ -78,15 +87,20 @@ class _Piece(Generic[Node]):
 
 
 class Structure(Generic[Node]):
-    """Raises `Irreducible` or `TooDeep`. A node that has several edges is an if, unless it is one of `switches`."""
+    """Raises `Irreducible` or `TooDeep`. A node that has two edges is an if, unless it is one of `switches`.
 
-    def __init__(self, tree: DominatorTree[Node], switches: Container[Node]) -> None:
+    With `has_conditional_exits`, an if that is a `lone_exit` does not count towards the depth.
+    """
+
+    def __init__(
+        self, tree: DominatorTree[Node], switches: Container[Node], has_conditional_exits: bool = False
+    ) -> None:
         if irreducible := find_irreducible(tree):
             raise irreducible
         self.loops = Loops(tree)
         self.leaving: dict[Node, list[Node]] = {header: [] for header in self.loops.latches}
         """For each loop, the nodes outside it whose immediate dominator is inside."""
-        self._tree, self._switches = tree, switches
+        self._tree, self._switches, self._has_conditional_exits = tree, switches, has_conditional_exits
         self._after_loop: dict[Node, list[Node]] = {}
         self._after_branch: dict[Node, list[Node]] = {}
         self._inline: set[Node] = set()
@@ -167,7 +181,10 @@ class Structure(Generic[Node]):
         elif not all(arm.falls for arm in arms):  # One arm is then the code after the if, so early exits stay flat.
             edge = max((1, 0), key=lambda edge: (arms[edge].falls, arms[edge].depth, len(arms[edge].items)))
             after, arms[edge], nest.exit = arms[edge], _Piece(), None
-            return _nested(nest, arms).then(after)
+            piece = _nested(nest, arms)
+            if self._has_conditional_exits and nest.lone_exit:
+                piece.depth = 0
+            return piece.then(after)
         return self._and_on(_nested(nest, arms), onward)
 
     def _and_on(self, piece: _Piece[Node], onward: Node | None) -> _Piece[Node]:

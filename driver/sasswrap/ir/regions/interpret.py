@@ -102,17 +102,22 @@ class _Machine:
             if isinstance(step, Instruction):
                 self._instruction(step)
                 continue
-            ending: Ending
-            if step.op in ("if", "switch"):
-                ending = yield self._region(chosen(step, step.regions, self._number(step.args[0])), [])
-            else:
-                ending = yield self._region(step.regions[0], step.args)
-                while ending.op == "continue" and ending.label == step.label:
-                    ending = yield self._region(step.regions[0], ending.args)
+            ending: Ending = yield self._construct(step)
             if ending.op != "yield" and (ending.op != "br" or ending.label != step.label):
                 return ending
             self._bind(step.results, ending.args)
         return region.ending
+
+    def _construct(self, construct: Construct) -> Recursive[Ending]:
+        if construct.op in ("if", "switch"):
+            body, args = chosen(construct, construct.regions, self._number(construct.args[0])), []
+        else:
+            body, args = construct.regions[0], construct.args
+        while True:
+            ending: Ending = yield self._region(body, args)
+            if ending.op != "continue" or ending.label != construct.label:
+                return ending
+            args = ending.args
 
     def _instruction(self, instruction: Instruction) -> None:
         op, name, args, types = instruction.op, instruction.name, instruction.args, self.function.types

@@ -31,7 +31,8 @@ def parse(text: str) -> Function:
 
 def parse_all(text: str) -> Iterator[tuple[Function, slice]]:
     """Each function, validated, with its place in the text."""
-    tokens, names = Tokens(text), set()
+    tokens = Tokens(text)
+    names: set[str] = set()
     tokens.expect("iridia-ir")
     if not tokens.skip("1"):
         raise tokens.unexpected("version 1, the only one that this sasswrap reads")

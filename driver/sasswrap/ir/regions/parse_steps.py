@@ -54,7 +54,7 @@ class StepParser:
             if tokens.skip("["):
                 length = int(tokens.match(_LENGTH, "the array's length")[0])
                 tokens.expect("]")
-        is_shared |= tokens.line == line and tokens.skip(*_SHARED)
+        is_shared |= tokens.line == line and tokens.peek(1) != "var" and tokens.skip(*_SHARED)
         if name in self.function.variables:
             raise Invalid(line, f"the variable {name} is declared twice")
         self.function.variables[name] = Variable(type_, length, is_shared)

@@ -7,7 +7,7 @@ import re
 from sasswrap.ir.regions.nodes import Invalid
 
 _TOKEN = re.compile(
-    r"""(?:\s|\ufeff|(?://|;|\#)[^\n]*)*
+    r"""(?:[\s\ufeff]+|(?://|;|\#)[^\n]*)*
     ( \[[\w<>]+;\ *\d+\] | array<[\w<>]+,\ *\d+> | "[^"\n]*" | iridia-ir | -> | =>
     | [-+]?[%'@]?[\w.$]+ (?:(?<=\d[eE])[-+]\d+)? (?:<[\w,\ ]+>)?
     | . | \Z )""",

@@ -35,7 +35,7 @@ class _Validator:
         entry, tree = self.function.body[0], dominators(self.function)
         if entry.params:
             raise Invalid(entry.ending.line, f"the entry block {entry.name} has parameters")
-        in_scope = {}
+        in_scope: dict[str, int] = {}
         for name in tree.preorder():
             self._forget(in_scope[tree.parent[name]] if name in tree.parent else 0)
             unwind(self._region(self.blocks[name], None, 0))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from sasswrap.ir.graphs.dominators import DominatorTree
 from sasswrap.ir.regions.nodes import Construct, Ending, Function, Instruction, Region
@@ -10,9 +10,9 @@ from sasswrap.ir.regions.nodes import Construct, Ending, Function, Instruction, 
 Statement = Instruction | Construct | Ending
 
 
-def statements(regions: Iterable[Region]) -> Iterator[Statement]:
+def statements(regions: Sequence[Region]) -> Iterator[Statement]:
     """In the order of the text."""
-    stack: list[Statement | Region] = list(regions)[::-1]
+    stack: list[Statement | Region] = [*reversed(regions)]
     while stack:
         item = stack.pop()
         if isinstance(item, Region):
