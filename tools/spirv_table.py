@@ -38,6 +38,8 @@ LETTERS = {
     "PairIdRefLiteralInteger": "i+l",
     "PairIdRefIdRef": "i+i",
 }
+AHEAD_OF_THE_GRAMMAR = {"TensorAddressingOperands": {4: "4:DecodeVectorFunc:i"}}
+"""glslang 16 writes this already, for SPV_NV_cooperative_matrix_decode_vector."""
 HEAD = '''"""SPIR-V's grammar, written by tools/spirv_table.py. `grammar.py` explains the notation."""
 
 # From the SPIRV-Headers grammar {version}. Copyright 2014-2024 The Khronos Group Inc. MIT licence.
@@ -60,10 +62,11 @@ def instruction_rows(instructions: list[dict[str, Any]], core_kinds: set[str]) -
 
 
 def enumerant_rows(kind: dict[str, Any], core_kinds: set[str]) -> list[str]:
-    return [
-        f"{int(str(row['value']), 0)}:{row['enumerant']}:{layout(row.get('parameters', []), core_kinds)}"
-        for row in kind["enumerants"]
-    ]
+    rows = dict(AHEAD_OF_THE_GRAMMAR.get(kind["kind"], {}))
+    for row in kind["enumerants"]:
+        value = int(str(row["value"]), 0)
+        rows[value] = f"{value}:{row['enumerant']}:{layout(row.get('parameters', []), core_kinds)}"
+    return [rows[value] for value in sorted(rows)]
 
 
 def paragraph(words: Iterable[str]) -> str:

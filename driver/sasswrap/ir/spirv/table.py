@@ -819,7 +819,7 @@ ENUMERATIONS = {
 0:Undefined: 1:Constant: 2:ClampToEdge: 3:Repeat: 4:RepeatMirrored:
 """,
     "TensorAddressingOperands": """
-0:None: 1:TensorView:i 2:DecodeFunc:i
+0:None: 1:TensorView:i 2:DecodeFunc:i 4:DecodeVectorFunc:i
 """,
     "InitializationModeQualifier": """
 0:InitOnDeviceReprogramALTERA: 1:InitOnDeviceResetALTERA:
