@@ -28,7 +28,8 @@ def random_word(form, chance):
         word |= chance.choice(list(operand.templates.table))
         for field in operand.fields:
             word |= field.mask & chance.choice([0, -1, 1 << chance.randrange(128), *[chance.getrandbits(128)] * 3])
-    flags = sum(1 << bit for bit in range(3) if form.reuse[bit] is not None and chance.random() < 0.3)
+    marking = [bit for bit in range(3) if form.reuse[bit] is not None and form.reuse[bit] >= 0]
+    flags = sum(1 << bit for bit in marking if chance.random() < 0.3)
     return control.REUSE.put(word | QUIET, flags)
 
 

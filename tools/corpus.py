@@ -2,7 +2,7 @@
 
 It fails unless every function round-trips, 99.9% of each architecture's instructions are decoded, all of those
 agree with nvdisasm and re-encode from their fields, nvdisasm accepts every word that a pass writes, and a second run
-of the pass changes nothing.
+of the pass changes nothing. The verifier must find nothing, before or after a pass, and check 90% of the instructions.
 """
 
 from __future__ import annotations
@@ -29,7 +29,8 @@ from sasswrap.containers import cubin, walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline, run
 from sasswrap.engine.pipeline import Pipeline
-from sasswrap.ir.sass import architectures, control, crosscheck, isa
+from sasswrap.ir.sass import architectures, audit, control, crosscheck, isa
+from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.mlir import lowering
 from sasswrap.ir.sass.module import SassModule
 from sasswrap.ir.sass.saved_patch import Entry, SavedPatch
@@ -47,6 +48,7 @@ mode = "apply"
 allow_inexact = true
 """
 _LEAST_DECODED = 0.999
+_LEAST_VERIFIED = 0.9
 _BATCH_BYTES = 48 << 20  # nvdisasm takes a second to start.
 _MOST_REMEMBERED = 3_000_000
 _MOST_PROBLEMS = 40
@@ -96,6 +98,7 @@ class Batch:
                 self._fail("no round trip", f"{function.name} in {place.label}: {reason}")
             if not decodes:
                 continue
+            counts["verified"] += self._verify(function, place.label)
             tally = crosscheck.of_function(function, decodes)
             counts.update(decoded=tally.instructions - tally.carriers, carried=tally.carried_bits)
             for offset, message in tally.mismatches:
@@ -103,6 +106,12 @@ class Batch:
             self._words.update((word & _PRINTED, word) for _, word in function._words())
             if tally.carriers:
                 self._carriers.update(one.word & _PRINTED for one in function if not one.mnemonic)
+
+    def _verify(self, function: Function, subject: str) -> int:
+        problems, checked = audit.of_function(function)
+        for problem in problems:
+            self._fail("alarm", f"{subject}: {problem.message}")
+        return checked
 
     def _check_pass(self, image: Image, place: Place, loaded: Pipeline) -> None:
         name = loaded.stages[0].block.id
@@ -119,6 +128,8 @@ class Batch:
         pairs = list(zip(SassModule.lift(image).functions, SassModule.lift(patched).functions, strict=True))
         for old, new in pairs:  # Under keys of their own, so that their control codes are judged too.
             self._words.update((~word, word) for word in map(new._load, new._changes_since(old)))
+            if old.code != new.code:  # In full, where the engine looks only at what the edit can affect.
+                self._verify(new, f"after {name} on {place.label}")
         if self._outcome.counts[f"whole after {name}"] < self._whole or not cubin.same_but_for_code(
             image.data, first.data
         ):
@@ -197,15 +208,20 @@ def gate(paths: list[str], config: str | None, jobs: int, whole: bool, advance: 
 
 
 def problems_of(outcome: Outcome) -> list[str]:
-    counts = outcome.counts
-    if architectures.why_uneditable(outcome.arch) or counts["decoded"] >= _LEAST_DECODED * counts["instructions"]:
-        return outcome.problems[:_MOST_PROBLEMS]
-    return [*outcome.problems[:_MOST_PROBLEMS], f"{outcome.arch}: too few decoded: {outcome.unknown.most_common(8)}"]
+    counts, problems = outcome.counts, outcome.problems[:_MOST_PROBLEMS]
+    if architectures.why_uneditable(outcome.arch):
+        return problems
+    if counts["decoded"] < _LEAST_DECODED * counts["instructions"]:
+        problems.append(f"{outcome.arch}: too few decoded: {outcome.unknown.most_common(8)}")
+    if counts["verified"] < _LEAST_VERIFIED * counts["instructions"]:
+        problems.append(f"{outcome.arch}: too few verified: {counts['verified']:,} of {counts['instructions']:,}")
+    return problems
 
 
 def _table(outcomes: list[Outcome]) -> Table:
     passes = list(dict.fromkeys(name for outcome in outcomes for name in outcome.counts if name.startswith("by ")))
-    columns = ["functions", "instructions", "not decoded", "disagreement", "mismatch", "carried", *passes]
+    columns = ["functions", "instructions", "not decoded", "disagreement", "mismatch", "carried", "verified", "alarm"]
+    columns += passes
     table = Table("", *columns, box=None)
     for name, counts in [
         *((o.arch, o.counts) for o in outcomes),

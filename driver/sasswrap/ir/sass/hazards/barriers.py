@@ -21,6 +21,7 @@ _WARPGROUP = 6
 _DRAINED = 1 << 7
 """Before sm_80, `BAR` lets no memory instruction keep a source unread."""
 _ANYONE = -1
+_GENERAL = registers.FILES["R"]
 _PREDICATES = [registers.of_guard(guard) for guard in range(32)]
 
 Open = dict[tuple[bool, str, int, int, int], int]
@@ -111,14 +112,13 @@ class _Search:
     def _through(self, indexes: range, state: Open, first_time: bool) -> Open:
         """What the block's own instructions leave open is the same each time, and is added only once."""
         facts, waits, issues = self._code.facts, self._waits, self._issues
-        results, touched, covers, guards = _summary(state)
+        results, touched, guards = _summary(state)
         for index in indexes:
-            if waits[index] & covers:
-                wait = waits[index]
+            if wait := waits[index]:
                 state = {key: bits for key, bits in state.items() if not key[3] & wait}
                 if not state and not first_time:
                     break
-                results, touched, covers, guards = _summary(state)
+                results, touched, guards = _summary(state)
             one = facts[index]
             if one[0] & results or one[1] & touched:
                 self._clash(index, state)
@@ -127,7 +127,9 @@ class _Search:
                 guards &= ~one[1]
             if issues[index]:
                 state = self._issue(index, state, first_time)
-                results, touched, covers, guards = _summary(state)
+                if first_time:
+                    results, touched = results | one[1], touched | one[1] | one[0] & _GENERAL
+                    guards |= _PREDICATES[one[2]]
         return state
 
     def _clash(self, index: int, state: Open) -> None:
@@ -180,22 +182,21 @@ class _Search:
             if writes & followed and (done or shape in self._slow):
                 key = (True, unit.write_queue, guard, done, first)
                 state[key] = state.get(key, 0) | writes & followed
-            if sources := reads & registers.FILES["R"] & followed & ~writes:
+            if sources := reads & _GENERAL & followed & ~writes:
                 key = (False, unit.read_queue, guard, fetched | self._drained * (unit.read_queue == "memory"), first)
                 state[key] = state.get(key, 0) | sources
         return state
 
 
-def _summary(state: Open) -> tuple[int, int, int, int]:
-    """All results, all registers, all covers, and the predicates of all guards."""
-    results = touched = covers = guards = 0
-    for (is_result, _, guard, cover, _), bits in state.items():
+def _summary(state: Open) -> tuple[int, int, int]:
+    """All results, all registers, and the predicates of all guards."""
+    results = touched = guards = 0
+    for key, bits in state.items():
         touched |= bits
-        covers |= cover
-        guards |= _PREDICATES[guard]
-        if is_result:
+        guards |= _PREDICATES[key[2]]
+        if key[0]:
             results |= bits
-    return results, touched, covers, guards
+    return results, touched, guards
 
 
 def _without_guards(state: Open, written: int) -> Open:

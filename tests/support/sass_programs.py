@@ -1,0 +1,32 @@
+"""Small SASS functions from text, with control codes of the test's choosing, and with no compiler."""
+
+from sasswrap.containers.cubin import Code, Resources
+from sasswrap.ir.sass import control, isa
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.statement import Statement
+
+CARRIER = "carrier"
+_DEFAULTS = {"stall": 15, "keep_issuing": 0, "write_barrier": 7, "read_barrier": 7, "wait_mask": 0, "reuse": 0}
+_NAMES = {"s": "stall", "w": "write_barrier", "r": "read_barrier", "wait": "wait_mask", "reuse": "reuse"}
+
+
+class _NoCubin:
+    final = True
+
+    def __init__(self, arch):
+        self.arch, self._by_name = arch, {}
+
+
+def program(text, sm=86, registers=64):
+    """A line is an instruction, and then perhaps `; s=1 w=0 r=1 wait=0b11 reuse=1`. A stall is 15 unless given."""
+    data = bytearray()
+    for line in filter(None, map(str.strip, text.splitlines())):
+        source, _, settings = line.partition(";")
+        fields = _DEFAULTS | {_NAMES[k]: int(v, 0) for k, v in (pair.split("=") for pair in settings.split())}
+        fields["keep_issuing"] = int(bool(fields["reuse"]))
+        word = 0x7FFF if source.strip() == CARRIER else isa.load(sm).encode(Statement.parse(source), len(data))[1]
+        for name, value in fields.items():
+            word = control.FIELDS[name].put(word, value)
+        data += word.to_bytes(16, "little")
+    section = Code("k", 0, len(data), True, Resources(registers, 0, 0))
+    return Function(data, _NoCubin(f"sm_{sm}"), section, "k", range(0, len(data), 16))
