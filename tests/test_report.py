@@ -182,7 +182,8 @@ def test_a_failure_stands_until_the_file_is_built(project, built):
     assert "the build of k.cubin failed" in problem and "max_stal" in problem
     project.configure(REPORT)
     assemble(project, built)
-    assert project.json("report", "--check")["totals"]["would_rewrite"] > 0
+    assemble(project, built, "build/meson-private/no-such-folder/probe.cubin", status=None)
+    assert project.json("report", "--check", "--all")["totals"]["would_rewrite"] > 0
 
 
 def test_nothing_does_not_pass(project, built):

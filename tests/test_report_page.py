@@ -124,7 +124,7 @@ def test_ten_thousand_kernels(browser, project, record):
     assert texts(browser, "#count") == ["10 functions"]
     Select(browser.find_element(By.ID, "outcome")).select_by_index(0)
     click(browser, "Files")
-    browser.find_element(By.XPATH, "//td[.='file_7.o']").click()
+    browser.find_element(By.XPATH, "//bdi[.='file_7.o']").click()
     Select(browser.find_element(By.ID, "arch")).select_by_visible_text("sm_86")
     assert sorted(column(browser, "function")) == [f"kernel_{n}" for n in range(701, 800, 2)]
     assert browser.get_log("browser") == []

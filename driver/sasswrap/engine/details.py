@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # A record is written again on every cache hit, so it has to stay small.
 _ROWS_PER_IMAGE = 512
 _ROWS_PER_FUNCTION = (4, 128)
-_MAX_COMPARED_LINES = 500  # difflib takes quadratic time.
+_MAX_COMPARED_LINES = 300  # difflib takes quadratic time.
 _MAX_LINE = 160
 
 

@@ -20,6 +20,8 @@ Track = Callable[[list[str]], Iterable[str]]
 """Goes through the files that are to be read, and may show how far it is."""
 
 _RECORD_NAME = re.compile(r".*-[0-9a-f]{16}\.json", re.DOTALL)
+_SET_UP_PROBE = re.compile(r"/(CMakeFiles/CMake(Scratch|Tmp)|meson-private|\.sconf_temp)/|/conftest(\.\w+)?$")
+"""What a build system compiles to learn of the compiler. Such a compile may be meant to fail."""
 _NO_FILES = ("-", os.devnull)
 
 
@@ -76,11 +78,13 @@ def _json_files(folder: str) -> Iterator[str]:
         yield from filter(os.path.isfile, (os.path.join(parent, name) for name in names if name.endswith(".json")))
 
 
+def _resolved(path: str) -> str:
+    """A project may be reached through a link. A file that is itself a link still belongs where it is."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
 def _is_below(path: str, folder: str) -> bool:
-    # A source may be a link to elsewhere, and a project may be reached through one.
-    return path != "-" and os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(
-        os.path.join(folder, "")
-    )
+    return path != "-" and _resolved(path).startswith(os.path.join(folder, ""))
 
 
 def _own(heads: dict[str, Record], config: Document | None) -> list[str]:
@@ -102,8 +106,8 @@ def _latest(found: Iterable[Record]) -> list[Record]:
     kept = []
     for record in sorted(found, key=lambda record: -record.time):
         for product in list(record.products):
-            name = (product.path, *product.sources) if product.path in _NO_FILES else product.path
-            if name in written:
+            name = (product.path, *product.sources) if product.path in _NO_FILES else _resolved(product.path)
+            if name in written or _SET_UP_PROBE.search(product.path):
                 record.drop(product)
             written.add(name)
         kept += [record] if record.products else []

@@ -53,7 +53,6 @@ class Record:
     time: float
     seconds: float
     tool: str
-    directory: str
     links: bool
     has_device_code: bool
     error: str | None
@@ -105,10 +104,9 @@ def _record(table: dict[str, Any], written: float) -> Record:
     directory, cache = _is(str, table["directory"]), _is(str, table["cache"])
 
     def absolute(path: object) -> str:
-        if "\0" in (text := _is(str, path)):
+        if b"\0" in os.fsencode(whole := os.path.join(directory, _is(str, path))):
             raise ValueError(path)
-        os.fsencode(text)
-        return text if text == "-" else os.path.normpath(os.path.join(directory, text))
+        return "-" if path == "-" else os.path.normpath(whole)
 
     sources = {source: absolute(source) for source in _is(list, table["sources"])}
     products = table.get("products", [{"path": path, "sources": list(sources)} for path in table["outputs"][:1]])
@@ -118,7 +116,6 @@ def _record(table: dict[str, Any], written: float) -> Record:
         _number(table.get("time", written)),
         _number(table.get("seconds", 0)),
         _is(str, table["tool"]),
-        directory,
         bool(table.get("links")),
         bool(table.get("device_sources") or table["findings"]),
         _optional(table.get("error")),

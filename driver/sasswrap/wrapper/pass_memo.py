@@ -34,10 +34,10 @@ def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, o
     answers = {name: [stage.block.selector.answers(origin) for stage in stages] for name, origin in distinct.items()}
     selection = [[answers[id(origin)] for origin in some] for some in sources]
     programs = [program for stage in stages for program in stage.pass_.programs()]
-    programs += filter(None, [image.toolchain])
+    programs += _rewriters(image)
     env = key.variables(os.environ, (*key.FOR_PROGRAMS, *key.FOR_PASSES))
     words = [pipeline.document.folder, *pipeline.files, *programs, *(f"{name}={value}" for name, value in env.items())]
-    subject = [files.digest(image.data), image.arch, image.max_registers]
+    subject = [files.digest(image.data), image.arch, image.max_registers, image.llvm_options]
     facts = [NAME, subject, _engine_digest(), pipeline.digest(), [stage.number for stage in stages]]
     loose = list(map(memo.spelling.loosen_word, words))
     slot = Slot(memo, [facts, selection, loose], memo.spelling, os.environ.get("PATH", os.defpath))
@@ -52,6 +52,15 @@ def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, o
     pinned = memo.spelling.left_in(b"".join(parts)) - memo.spelling.left_in(image.data)
     memo.later(functools.partial(slot.keep, parts, reads, pinned, seconds))
     return result
+
+
+def _rewriters(image: Image) -> list[str]:
+    """The programs that the engine itself starts for an image of this kind."""
+    if image.kind != "llvm":
+        return []
+    from sasswrap.ir.llvm import tools
+
+    return tools.candidates(image)
 
 
 def _decode(place: Place, parts: list[bytes]) -> run.Result:

@@ -142,6 +142,7 @@ function drawDetail(kernel) {
 }
 
 const text = (title, key, style = "") => ({ title, key, style, cell: key });
+const path = (title, key) => ({ title, key, style: "path", cell: (row) => el("bdi", { dir: "ltr" }, key(row)) });
 const amount = (title, key, cell = (row) => number(key(row))) => ({ title, key, style: "number", cell });
 const resource = (name) => amount(name, (k) => k.after[name] ?? -1, (k) => (name in k.before ? change(k.before[name], k.after[name]) : ""));
 const views = {
@@ -152,7 +153,7 @@ const views = {
     descending: false,
     columns: [
       text("function", (k) => k.name.replace(/^void /, ""), "name"),
-      text("file", (k) => k.image, "path"),
+      path("file", (k) => k.image),
       text("arch", (k) => k.arch),
       { title: "outcome", key: (k) => report.outcomes.indexOf(k.outcome), style: "", cell: (k) => badge(k.outcome) },
       amount("sites", (k) => k.sites, (k) => (k.sites ? number(k.sites) : "")),
@@ -167,7 +168,7 @@ const views = {
     descending: true,
     columns: [
       text("source", (f) => f.source, "name"),
-      text("output", (f) => f.output, "path"),
+      path("output", (f) => f.output),
       { ...text("cache", (f) => f.cache), cell: (f) => badge(f.cache) },
       amount("functions", (f) => f.kernels),
       amount("sites", (f) => f.sites),
