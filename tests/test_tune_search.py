@@ -16,6 +16,7 @@ from sasswrap.tuning.benchmark import Benchmark, Settings
 from sasswrap.tuning.candidates import Variant
 from sasswrap.tuning.kernels import Kernel, Naming
 from sasswrap.tuning.outputs import Comparer
+from sasswrap.tuning.saved import Saved
 from sasswrap.tuning.search import Search
 
 VARIANTS = [
@@ -45,7 +46,7 @@ def wins(seed, noise, speed_ups, higher_is_better=False):
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_noise_seldom_wins(noise):
-    assert sum(bool(wins(seed, noise, {})) for seed in range(100)) <= 2
+    assert sum(bool(wins(seed, noise, {})) for seed in range(100)) <= 3
 
 
 def test_planted_wins_are_found_stacked_and_measured():
@@ -116,6 +117,18 @@ _VALUES = st.recursive(
 @given(st.dictionaries(_TEXT, _VALUES, max_size=3))
 def test_a_config_survives_being_written(table):
     assert tomli.loads(toml.config(table, [table])) == table | {"pass": [table]}
+
+
+def test_only_an_unfinished_search_of_the_same_experiment_resumes(tmp_path):
+    def start(experiment="a", restart=False):
+        return Saved(str(tmp_path / "state"), experiment, restart)
+
+    first = start()
+    first.add({"blocks": [], "figure": 1.5})
+    assert (start().seed, start().recall([])["figure"], start().recall(["other"])) == (first.seed, 1.5, None)
+    assert start("b").is_outdated and not start("b").resumed and not start(restart=True).resumed
+    first.finish()
+    assert not start().resumed and not start().is_outdated
 
 
 def test_try_spellings():

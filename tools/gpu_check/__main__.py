@@ -78,7 +78,7 @@ def build(folder: Path, architectures: list[str]) -> Path:
             block = f'[[pass]]\nname = "{name}"\nmode = "apply"\n{options}\n'
             (scratch / f"{name}.toml").write_text(f"link_wrapped = true\n{block}")
         jobs = [(kernel, sm) for sm in architectures for kernel in KERNELS]
-        for line in pool.map(lambda job: build_kernel(*job, folder, scratch), jobs):
+        for line in pool.map(lambda job: build_kernel(job[0], job[1], folder, scratch), jobs):
             print(line, flush=True)
         no_runtime = ("-cudart=none", "-cudadevrt=none", "--no-device-link", "-Xlinker=--as-needed")
         nvcc(scratch / "plain.toml", "-O2", *no_runtime, HERE / "runner.c", "-ldl", "-o", program)

@@ -6,20 +6,22 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+from sasswrap.cli import experiments
+from sasswrap.cli.experiments import say
 from sasswrap.cli.output import count, show
 from sasswrap.config.names import demangle
 from sasswrap.errors import Error
-from sasswrap.tuning import arguments, progress, toml, tree
+from sasswrap.tuning import toml, tree
 from sasswrap.tuning.bisection import Bisection, Culprit, Edit
 from sasswrap.tuning.kernels import Kernel
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    arguments.add_build(parser, "test")
+    experiments.add_build(parser, "test")
     parser.add_argument("--test", required=True, metavar="CMD", help="a shell command that exits with 0 if all is well")
     parser.add_argument(
         "--repeat",
-        type=arguments.number("a count", 1, 10_000),
+        type=experiments.number("a count", 1, 10_000),
         default=1,
         metavar="N",
         help="for a test that fails only now and then: it must pass N times",
@@ -28,16 +30,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    arguments.require_commands(options, "build", "test")
-    with progress.narrator() as narrator, tree.borrowed(options.build, options.config, narrator.say) as built:
-        search = Bisection(built, options.test, int(options.repeat), options.timeout, narrator.count_run)
+    experiments.require_commands(options, "build", "test")
+    with tree.borrowed(options.build, options.config, say) as built:
+        search = Bisection(built, options.test, int(options.repeat), options.timeout, say)
         if not search.edits:
             where = (
                 f"no apply block of {built.document.path} changed anything" if built.document else "it has no config"
             )
             raise Error(f"the build made no edit to search among: {where}. `sasswrap report` shows what it did.")
         blocks = {edit.block for edit in search.edits}
-        narrator.say(f"searching among {count(len(search.edits), 'edit')} by {count(len(blocks), 'block')}")
+        say(f"searching among {count(len(search.edits), 'edit')} by {count(len(blocks), 'block')}")
         culprits: list[dict[str, Any]] = []
         if failure := search.failure([]):
             verdict, lines = "fails-without-edits", [f"No block is to blame: with no edit at all, the test {failure}."]
@@ -48,9 +50,8 @@ def run(options: argparse.Namespace) -> int:
             culprits = [_record(culprit, built, search) for culprit in found]
             verdict, lines = "found", [line for culprit in culprits for line in _lines(culprit)]
             lines += ["With all the other edits, the test passes."] * rest_passes
-        narrator.stop_counting()
         config = built.document and built.document.path
-        show(options.json, {"config": config, "verdict": verdict, "culprits": culprits, "builds": narrator.runs}, lines)
+        show(options.json, {"config": config, "verdict": verdict, "culprits": culprits, "builds": search.builds}, lines)
     return 0 if culprits else 1
 
 

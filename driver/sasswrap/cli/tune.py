@@ -7,11 +7,13 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from sasswrap import files
+from sasswrap import files, process
+from sasswrap.cli import experiments, progress
+from sasswrap.cli.experiments import say
 from sasswrap.cli.output import count, show
 from sasswrap.config.selectors import normal_arch
 from sasswrap.errors import Error
-from sasswrap.tuning import arguments, blocks, candidates, laboratory, progress, saved, tree
+from sasswrap.tuning import blocks, candidates, laboratory, saved, tree
 from sasswrap.tuning.benchmark import Benchmark, Settings
 from sasswrap.tuning.search import RISK, Result, Search
 
@@ -20,7 +22,7 @@ _MARK = b"# sasswrap tune"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    arguments.add_build(parser, "benchmark")
+    experiments.add_build(parser, "benchmark")
     add("--bench", required=True, metavar="CMD", help="a shell command to time; its stdout must stay the same")
     add("--metric", metavar="REGEX", help="take the time that the benchmark prints, as with 'time: ([\\d.]+)'")
     add("--higher-is-better", action="store_true", help="the --metric is a rate, and not a time")
@@ -29,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--try", "--pass", dest="tries", action="append", default=[], metavar="PASS", help="as 'NAME KEY=VALUE,VALUE'")
     add("--fn", action="append", default=[], metavar="GLOB", help="only these kernels")
     add("--sm", "--arch", action="append", default=[], metavar="GLOB", help="only these architectures")
-    pairs, percent = arguments.number("a count", 1, 300), arguments.number("a percentage", 0, 1000, "%")
+    pairs, percent = experiments.number("a count", 1, 300), experiments.number("a percentage", 0, 1000, "%")
     add("--runs", type=pairs, default=36, metavar="N", help="the most pairs of runs to test a win (default: 36)")
     add("--min-gain", type=percent, default=1, metavar="PERCENT", help="the least speed-up to keep (default: 1)")
     add("-o", "--output", default="sasswrap-tuned.toml", metavar="FILE", help="for the blocks (default: %(default)s)")
@@ -43,15 +45,15 @@ def run(options: argparse.Namespace) -> int:
     architectures = _check(options)
     settings = Settings(options.bench, options.metric, options.higher_is_better, options.compare, options.ignore)
     benchmark = Benchmark(settings, options.timeout)
-    with progress.narrator() as narrator, tree.borrowed(options.build, options.config, narrator.say) as built:
+    with tree.borrowed(options.build, options.config, say) as built:
         config = built.document.path if built.document else os.path.abspath("sasswrap.toml")
         if os.path.realpath(options.output) == os.path.realpath(config):
             raise Error(f"-o names the config {config}, which would be lost. To add the blocks to it, give --write.")
         offered = candidates.blocks_to_try(built, options.tries)
-        variants = candidates.variants(built, offered, options.fn, architectures, narrator.say)
+        variants = candidates.variants(built, offered, options.fn, architectures, say)
         kernels = {variant.kernel for variant in variants}
-        narrator.say(f"{count(len(variants), 'variant')} of {count(len(kernels), 'kernel')} to try")
-        results, runs = _search(options, built, benchmark, variants, narrator) if variants else ([], {})
+        say(f"{count(len(variants), 'variant')} of {count(len(kernels), 'kernel')} to try")
+        results, runs = _search(options, built, benchmark, variants) if variants else ([], {})
         wins = [result for result in results if result.verdict == "win"]
         lines = list(blocks.lines(wins, options.bench, benchmark.unit, built.document))
         text = "".join(f"{line}\n" for line in lines)
@@ -69,14 +71,13 @@ def run(options: argparse.Namespace) -> int:
             "variants": list(map(_record, results)),
         } | runs
         ending = [*lines[1:], "", _last_word(options, config)] if wins else [_no_win(options, results)]
-        narrator.stop_counting()
         show(options.json, document, [*_table(results), *ending])
     return 0
 
 
 def _check(options: argparse.Namespace) -> list[str]:
     """All that can be refused before the first build. Returns the architectures."""
-    arguments.require_commands(options, "build", "bench")
+    experiments.require_commands(options, "build", "bench")
     if options.higher_is_better and not options.metric:
         raise Error("--higher-is-better is for a figure that the benchmark prints. Name it with --metric REGEX.")
     for path in (options.output, options.state):
@@ -98,30 +99,37 @@ def _search(
     built: tree.Tree,
     benchmark: Benchmark,
     variants: list[candidates.Variant],
-    narrator: progress.Narrator,
 ) -> tuple[list[Result], dict[str, int]]:
     facts = [laboratory.calibrate(built, benchmark), options.runs, options.min_gain, [v.key for v in variants]]
     if benchmark.comparer.is_empty and not options.compare:
-        narrator.say("warning: the benchmark prints no result, so only its exit status is checked. See --compare")
+        say("warning: the benchmark prints no result, so only its exit status is checked. See --compare")
+    if benchmark.comparer.has_timings and not options.metric:
+        say("timing the whole command. To go by a time that it prints, give --metric")
     for line in benchmark.comparer.varying_lines[:3]:
-        narrator.say(f"a number varies between runs of your own build, and is not compared, in: {line}")
+        say(f"a number varies between runs of your own build, and is not compared, in: {line}")
     state = saved.Saved(options.state, files.digest(ascii(facts).encode()), options.restart)
     if state.is_outdated:
-        narrator.say(f"starting again: the code, the config or the options are not those of {options.state}")
+        say(f"starting again: the code, the config or the options are not those of {options.state}")
     if state.resumed:
-        narrator.say(f"resuming after {count(state.resumed, 'run')} saved in {options.state}")
+        say(f"resuming after {count(state.resumed, 'run')} saved in {options.state}")
 
-    def say(text: str) -> None:
+    def say_if_new(text: str) -> None:
         if not state.is_replaying:
-            narrator.say(text)
+            say(text)
 
-    lab = laboratory.Laboratory(built, benchmark, state, narrator.count_run)
-    search = Search(
-        lab.measure, state.seed, int(options.runs), 1 + options.min_gain / 100, options.higher_is_better, say
-    )
-    results = search.run(variants)
+    lab, least = laboratory.Laboratory(built, benchmark, state), 1 + options.min_gain / 100
+    search = Search(lab.measure, state.seed, int(options.runs), least, options.higher_is_better, say_if_new, _track)
+    try:
+        results = search.run(variants)
+    except process.Interrupted:
+        say("stopped. The same command goes on from here")
+        raise
     state.finish()
-    return results, {"runs": narrator.runs, "resumed_runs": state.resumed}
+    return results, {"runs": lab.runs, "resumed_runs": state.resumed}
+
+
+def _track(steps: range) -> Iterator[int]:
+    return progress.tracker("timing")(steps)
 
 
 def _record(result: Result) -> dict[str, Any]:
@@ -146,7 +154,7 @@ def _table(results: list[Result]) -> Iterator[str]:
 
 def _no_win(options: argparse.Namespace, results: list[Result]) -> str:
     if results:
-        return f"None of {count(len(results), 'variant')} was faster beyond the noise."
+        return "No variant was faster beyond the noise."
     chosen = " that --try, --fn and --sm choose" if options.tries or options.fn or options.sm else ""
     return f"Nothing was timed: no pass would change a kernel{chosen}."
 

@@ -45,8 +45,9 @@ def smallest(items: Sequence[Item], fails: Callable[[list[Item]], bool]) -> list
 
 
 class Bisection:
-    def __init__(self, tree: Tree, test: str, repeat: int, timeout: float | None, on_run: Callable[[], None]) -> None:
-        self._tree, self._test, self._repeat, self._timeout, self._on_run = tree, test, repeat, timeout, on_run
+    def __init__(self, tree: Tree, test: str, repeat: int, timeout: float | None, say: Callable[[str], None]) -> None:
+        self._tree, self._test, self._repeat, self._timeout, self._say = tree, test, repeat, timeout, say
+        self.builds = 0
         self._known: dict[frozenset[Edit], str] = {}
         found = list(kernels.findings(tree.own_build, tree.folder))
         self._naming = kernels.Naming(kernel for kernel, _ in found)
@@ -70,7 +71,8 @@ class Bisection:
                 if done.failure:
                     break
             self._tree.check_configs()
-            self._on_run()
+            self.builds += 1
+            self._say(f"with {len(key)} of them, the test {'fails' if done.failure else 'passes'}")
             if bool(self._known.setdefault(key, done.failure)) != bool(done.failure):
                 raise Error("the test passed and failed with the same edits. Run it several times over with --repeat.")
         return self._known[key]

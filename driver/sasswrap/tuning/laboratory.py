@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sasswrap import __version__, files
@@ -42,15 +42,16 @@ def calibrate(tree: Tree, benchmark: Benchmark) -> str:
 
 
 class Laboratory:
-    def __init__(self, tree: Tree, benchmark: Benchmark, saved: Saved, on_run: Callable[[], None]) -> None:
-        self._tree, self._benchmark, self._saved, self._on_run = tree, benchmark, saved, on_run
+    def __init__(self, tree: Tree, benchmark: Benchmark, saved: Saved) -> None:
+        self._tree, self._benchmark, self._saved = tree, benchmark, saved
+        self.runs = 0
         self._makers = {tree.digest(): "your own build"}
 
     def measure(self, variants: Sequence[Variant]) -> float:
         keys = [variant.key for variant in variants]
         if not (row := self._saved.recall(keys)):
             self._saved.add(row := {"blocks": keys} | self._run(variants))
-        self._on_run()
+        self.runs += 1
         if len(variants) == 1 and "code" in row:
             self._makers.setdefault(str(row["code"]), str(variants[0]))
         if "verdict" in row:

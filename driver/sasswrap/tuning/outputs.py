@@ -33,6 +33,7 @@ class Comparer:
         self._ignored, self._metric = ignored, metric
         self._reference: list[str] | None = None
         self._varying: dict[int, set[int]] = {}
+        self.has_timings = False
 
     def _lines(self, text: str) -> list[str]:
         if self._metric:
@@ -53,7 +54,7 @@ class Comparer:
         """Take in a run of the user's own build. Returns a difference from the first that is more than a number."""
         lines = self._lines(text)
         if self._reference is None:
-            self._reference = lines
+            self._reference, self.has_timings = lines, any(pattern.search(text) for pattern in _TIMINGS)
         for index, (old, new) in enumerate(zip(self._reference, lines, strict=False)):
             if numbers := _changed_numbers(old, new):
                 self._varying.setdefault(index, set()).update(numbers)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sasswrap.errors import Error
@@ -64,6 +64,8 @@ class Search:
     least_speed_up: float
     higher_is_better: bool
     say: Callable[[str], None]
+    track: Callable[[range], Iterable[int]] = iter
+    """Goes through a long loop, and may show how far it is."""
 
     def __post_init__(self) -> None:
         self._random = random.Random(self.seed)
@@ -89,7 +91,7 @@ class Search:
                 self.say(f"screening round {number} of {_SCREENING_ROUNDS}, with {len(alive)} left")
             if number > 1:  # Of two variants that make the same code, the first is to stay.
                 self._random.shuffle(alive)
-            for start in range(0, len(alive), _VARIANTS_TO_A_REFERENCE):
+            for start in self.track(range(0, len(alive), _VARIANTS_TO_A_REFERENCE)):
                 group = alive[start : start + _VARIANTS_TO_A_REFERENCE]
                 place, figures = self._random.randint(0, len(group)), []
                 figures += [self._try(result, []) for result in group[:place]]
@@ -112,7 +114,7 @@ class Search:
         looks = [max(fewest, self.most_pairs * third // 3) for third in (1, 2, 3)]
         before: list[float] = []
         after: list[float] = []
-        for pairs in range(1, looks[-1] + 1):
+        for pairs in self.track(range(1, looks[-1] + 1)):
             if reference_is_first := self._random.random() < 0.5:
                 before.append(self._reference(kept))
             if not (figure := self._try(result, kept)):

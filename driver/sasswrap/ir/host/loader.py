@@ -36,7 +36,7 @@ class _Symbol(NamedTuple):
 
 
 def is_x86_64(view: memoryview) -> bool:
-    return view[4:6] == b"\2\1" and int.from_bytes(view[18:20], "little") == _EM_X86_64
+    return bytes(view[4:6]) == b"\2\1" and int.from_bytes(view[18:20], "little") == _EM_X86_64
 
 
 def linked(elf: Elf) -> Program:
@@ -134,9 +134,8 @@ def _define(program: Program, symbol: _Symbol, address: int) -> None:
 
 def _loaded(elf: Elf) -> Iterator[tuple[int, int, bool]]:
     """The index and address of each section of host code or data, and whether it is code."""
-    (table,) = struct.unpack_from("<Q", elf.view, 0x28)
     for index, section in enumerate(elf.sections):
-        flags, address = struct.unpack_from("<QQ", elf.view, table + 64 * index + 8)
+        flags, address = struct.unpack_from("<QQ", elf.view, elf.header_of(index) + 8)
         if flags & _SHF_ALLOC and section.name not in _DEVICE_CODE:
             yield index, address, bool(flags & _SHF_EXECINSTR)
 

@@ -1,12 +1,22 @@
-"""The options that tune and bisect share."""
+"""What tune and bisect share: some options, and telling how it goes."""
 
 from __future__ import annotations
 
 import argparse
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
+from sasswrap import files
+from sasswrap.cli import progress
+from sasswrap.engine.findings import printable
 from sasswrap.errors import Error
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # The tree must be put right even if the terminal is gone.
+        progress.make_way()
+        files.emit(2, files.encode(f"sasswrap: {printable(text)}\n"))
 
 
 def add_build(parser: argparse.ArgumentParser, command: str) -> None:
