@@ -186,6 +186,13 @@ def test_cache_follows_headers_variables_and_the_config(cc):
     assert (project / "k.o").read_bytes() == cached
 
 
+def test_file_that_device_assembly_reads(clang):
+    clang.project.write("k.hip", PRELUDE + r"""__global__ void k() { asm(".incbin \"words\""); }""")
+    for words in (b"AAAABBBB", b"CCCCDDDD"):
+        clang.project.write("words", words)
+        assert clang.outcome("-c", "k.hip") == "hidden_inputs" and words in (clang.project / "k.o").read_bytes()
+
+
 def test_flags_from_hipccs_variables(hipcc):
     hipcc.project.write("h.hip", '#ifdef X\nconst char* s() { return "new_text"; }\n#endif\n')
     for flags, wanted in (("", False), ("-DX", True), ("$MORE", True), ("", False)):

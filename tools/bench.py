@@ -29,9 +29,9 @@ RATIOS = {
 
 
 class Bench:
-    def __init__(self, source: str, folder: Path) -> None:
-        shutil.copy(ROOT / "tests" / "data" / source, folder)
-        self.folder, self.compile = folder, [NVCC, "-arch=sm_80", "-c", source, "-o", "out.o"]
+    def __init__(self, source: Path, folder: Path, compiler: tuple[str, ...] = (NVCC, "-arch=sm_80")) -> None:
+        shutil.copy(source, folder)
+        self.folder, self.compile = folder, [*compiler, "-c", source.name, "-o", "out.o"]
         self.times: dict[str, list[float]] = defaultdict(list)
         self.peak_kilobytes = 0
         self.env = {
@@ -48,7 +48,7 @@ class Bench:
         if child.returncode:
             raise subprocess.CalledProcessError(child.returncode, command)
         self.times[label].append(seconds)
-        if label in ("plain nvcc", "sasswrap miss"):
+        if label.startswith("plain") or "miss" in label:
             self.times[f"{label}, CPU time"].append(usage.ru_utime + usage.ru_stime)
         if label == "sasswrap hit":
             self.peak_kilobytes = max(self.peak_kilobytes, usage.ru_maxrss)
@@ -90,7 +90,7 @@ class Bench:
         finally:
             self.run("", [SCCACHE, "--stop-server"])
 
-    def column(self) -> dict[str, str]:
+    def column(self, ratios: dict[str, tuple[str, str]]) -> dict[str, str]:
         medians = {label: statistics.median(times) for label, times in self.times.items() if label}
         cells = {
             label: f"{t:.2f} s" if t >= 1 else f"{t * 1000:.0f} ms"
@@ -98,7 +98,7 @@ class Bench:
             if "CPU" not in label
         }
         cells["memory of a hit"] = f"{self.peak_kilobytes * 1024 / 1e6:.0f} MB"
-        for label, (above, below) in RATIOS.items():
+        for label, (above, below) in ratios.items():
             if below in medians:
                 cells[label] = f"{medians[above] / medians[below]:.2f}"
         return cells
@@ -108,10 +108,14 @@ def main() -> None:
     columns = []
     for source, rounds in COMPILES.items():
         with tempfile.TemporaryDirectory() as folder:
-            bench = Bench(source, Path(folder))
+            bench = Bench(ROOT / "tests" / "data" / source, Path(folder))
             bench.measure(rounds)
-            columns.append(bench.column())
-    print(f"| | {' | '.join(COMPILES)} |\n|---{'|---' * len(COMPILES)}|")
+            columns.append(bench.column(RATIOS))
+    print_table(list(COMPILES), columns)
+
+
+def print_table(titles: list[str], columns: list[dict[str, str]]) -> None:
+    print(f"| | {' | '.join(titles)} |\n|---{'|---' * len(titles)}|")
     for label in columns[0]:
         print(f"| {label} | {' | '.join(column.get(label, '') for column in columns)} |")
 

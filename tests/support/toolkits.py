@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 NVJPEG = Path(sysconfig.get_path("purelib"), "nvidia", "nvjpeg", "lib", "libnvjpeg.so.12")
+SLANGC = ROOT / ".toolkits" / "libraries" / "slangtorch" / "slangtorch" / "bin" / "slangc"
 HOMES = {"12.9": ROOT / ".toolkits" / "cuda12", "13": ROOT / ".toolkits" / "cuda13"}
 if another := os.environ.get("TEST_CUDA_HOME"):
     HOMES["another"] = Path(another)

@@ -43,15 +43,6 @@ class Store:
             except OSError:
                 pass
 
-    def refresh(self, path: str, data: bytes) -> None:
-        """Write a file, or only renew its time stamp if it is the same."""
-        try:
-            if files.read(path) == data:
-                return os.utime(path)
-        except OSError:
-            pass
-        return self.write(path, data)
-
     def write(self, path: str, data: bytes) -> None:
         try:
             before = os.stat(path).st_size

@@ -28,6 +28,8 @@ class Invocation:
     """Those of them that shape the plan, and that no step reads."""
     runtime_libraries: tuple[str, ...] = ()
     """The file names of the device libraries that the tool adds to every link."""
+    replays_its_plan = True
+    """False if the plan names programs or files that are used even when every step is in the cache."""
     version_flag = "--version"
     version_pattern = r", V(\d+(?:\.\d+)+)"  # Cuda compilation tools, release 13.5, V13.5.37
 

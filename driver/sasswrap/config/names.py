@@ -16,7 +16,7 @@ _OPERATOR = re.compile(r"\boperator(\(\)|\[\]|[-+*/%^&|~!=<>,]+)")
 def demangle(symbol: str) -> str:
     """The C++ signature, or the plain name of an `extern "C"` function."""
     symbol = _without_unit_prefix(symbol)
-    if not symbol.startswith("_Z"):
+    if not (symbol.startswith("_Z") and symbol.isprintable()):
         return symbol
     import pydemumble
 

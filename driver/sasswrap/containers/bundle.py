@@ -14,6 +14,7 @@ _COMPRESSED = b"CCOB"
 # By version: the magic, the version, the method, the whole size (not in version 1), the unpacked size, a hash.
 _HEADERS = {1: struct.Struct("<4sHH0sI8s"), 2: struct.Struct("<4sHHII8s"), 3: struct.Struct("<4sHHQQ8s")}
 _ZLIB, _ZSTD = 0, 1
+_SKIPPED, _SKIPPABLE = struct.Struct("<2I"), 0x184D2A50  # A frame that zstd passes over.
 _ENTRY = struct.Struct("<3Q")
 _ALIGNMENT = 4096
 _NOT_PADDING = re.compile(rb"[^\0]")
@@ -63,7 +64,7 @@ def _rewrite(view: memoryview, place: Place, visit: Visitor) -> tuple[bytes | No
     except Damaged as cause:
         raise place.damaged(cause) from None
     new, _ = _rewrite_plain(memoryview(plain), place, visit)
-    return None if new is None else _pack(version, method, new), size
+    return None if new is None else _pack(version, method, new, size), size
 
 
 def _rewrite_plain(view: memoryview, place: Place, visit: Visitor) -> tuple[bytes | None, int]:
@@ -137,15 +138,22 @@ def _unpack(view: memoryview) -> tuple[int, int, int, bytes]:
         plain.clear()
     if method not in (_ZLIB, _ZSTD) or not stream.eof or len(plain) != plain_size or _hash(bytes(plain)) != digest:
         raise Damaged(f"its compressed data does not unpack to the {plain_size:,} bytes promised")
-    return version, method, header.size + used - len(stream.unused_data), bytes(plain)
+    return version, method, size or header.size + used - len(stream.unused_data), bytes(plain)
 
 
-def _pack(version: int, method: int, plain: bytes) -> bytes:
+def _pack(version: int, method: int, plain: bytes, room: int) -> bytes:
+    """It fills `room` if it can, as clang-offload-bundler takes nothing after the data."""
     import zlib
 
     import zstandard
 
-    packed, header = zlib.compress(plain, 9) if method == _ZLIB else zstandard.compress(plain, 19), _HEADERS[version]
+    header = _HEADERS[version]
+    for level in (9, 19, 22):
+        packed = zlib.compress(plain, 9) if method == _ZLIB else zstandard.compress(plain, level)
+        if (spare := room - header.size - len(packed) - _SKIPPED.size) >= 0:
+            if method == _ZSTD and version > 1:
+                packed += _SKIPPED.pack(_SKIPPABLE, spare) + bytes(spare)
+            break
     size = header.size + len(packed) if version > 1 else b""
     return header.pack(_COMPRESSED, version, method, size, len(plain), _hash(plain)) + packed
 

@@ -75,7 +75,7 @@ class _Product:
 
     def _see_input(self, image: Image, _: Place) -> None:
         self._finished.add(files.digest(image.data))
-        self._links_others |= not image.final or image.kind == "lto"
+        self._links_others |= not image.final or image.kind in ("lto", "unknown")
 
     def patch(self) -> None:
         if not os.path.isfile(self._path):
@@ -107,9 +107,10 @@ class _Product:
             raise _unreachable(f"{place.label} is for link-time optimisation, and does not list its functions")
         if image.kind not in KINDS or files.digest(image.data) in self._finished:
             return None
-        for source in self._sources:
-            if stage := self._patcher.missed_by(image, place, source):
-                raise _unreachable(f"{stage.title} works on {TITLES[stage.kinds[0]]}, and that is compiled by then")
+        missed = [self._patcher.missed_by(image, place, source) for source in self._sources]
+        missed += [self._patcher.missed_by_link(image, place, self._inputs)] if self._links_others else []
+        for stage in filter(None, missed):
+            raise _unreachable(f"{stage.title} works on {TITLES[stage.kinds[0]]}, and that is compiled by then")
         if image.kind == "ptx":
             return self._patcher.patch_compiled(image, place, self._sources[0]) if self._sources else None
         if not image.final:

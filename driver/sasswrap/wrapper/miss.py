@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def run(call: Call) -> int:
     before = {path: files.signature_of(path) for path in call.invocation.outputs}
     try:
-        status = _attempt(call, before, trusts_answers=True)
+        status = _attempt(call, before, trusts_answers=call.invocation.replays_its_plan)
     except Outdated:
         status = _attempt(call, before, trusts_answers=False)
     if status is None:
@@ -61,12 +61,7 @@ class _Miss:
         """The exit status, or None if there is nothing to do that the real tool would not."""
         try:
             return self._run()
-        except Outdated:
-            raise
-        except Forward:
-            self._confirm_answers()
-            if self._caching:
-                self._caching.memo.catch_up()
+        except (Outdated, Forward):
             raise
         except Exception as error:
             self._confirm_answers()

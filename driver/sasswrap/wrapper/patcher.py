@@ -118,9 +118,11 @@ class Patcher:
             self._memo.patches[site.path] = [(image.data, data)]
 
     def _refuse(self, site: Site, place: Place, why: str) -> None:
-        stages = self._stages_of(site.source, site.kind)
-        for loaded in [] if site.source else self.noted.pipelines(site.link_inputs()):
-            stages += self._concerns(loaded.stages, [site.kind])
+        stages = (
+            self._stages_of(site.source, site.kind)
+            if site.source
+            else self._stages_at_link(site.kind, site.link_inputs())
+        )
         subject = Subject(site.arch, origin=self._origin(site.source) if site.source else None)
         for stage in (stage for stage in stages if stage.block.selector(subject) is not False):
             if stage.block.applies:
@@ -148,6 +150,15 @@ class Patcher:
             raise Error(
                 f"the PTX of {feed.source} cannot be read, so its passes cannot run. Leave them out with SASSWRAP_SKIP."
             )
+
+    def missed_by_link(self, image: Image, place: Place, inputs: list[str]) -> Stage | None:
+        """An apply block that wanted the IR from which a link has made this image."""
+        stages = self._stages_at_link("llvm", inputs) if KINDS[image.kind].made_from == "llvm" else []
+        return next((stage for stage in stages if stage.block.applies and run.may_select(stage, image, place)), None)
+
+    def _stages_at_link(self, kind: str, inputs: list[str]) -> list[Stage]:
+        noted = [stage for loaded in self.noted.pipelines(inputs) for stage in loaded.stages]
+        return self._stages_of(None, kind) + self._concerns(noted, [kind])
 
     def missed_by(self, image: Image, place: Place, source: str) -> Stage | None:
         """An apply block that wanted what this image was compiled from."""

@@ -55,6 +55,7 @@ class ClangInvocation(Invocation):
         *("CCC_", "CC_", "COMPILER_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SOURCE_DATE_EPOCH"),
         *("COMPRESSED_BUNDLE", "PERL5"),
     )
+    replays_its_plan = False
     version_pattern = r"(?:HIP version:|clang version) (\d+(?:\.\d+)+)"
 
     def __init__(self, args: list[str]) -> None:

@@ -34,15 +34,21 @@ def compile_(steps: Steps, job: Job, source: str) -> None:
     def is_untouched() -> bool:
         return files.read(unpatched) == files.read(patched)
 
+    def join() -> None:
+        if not os.path.exists(patched):
+            os.link(unpatched, patched)
+        if action == "-S" and is_untouched():  # From IR, assembly has other comments.
+            steps.assign(back, job.quiet(), "device")
+
     def cut() -> str:
         if callable(back.work):
             steps.assign(front, front_job, "device")
             steps.assign(back, back_job, "codegen")
-            bridge.work = lambda: None if os.path.exists(patched) else os.link(unpatched, patched)
+            bridge.work = join
             back.retry = lambda: job.words if is_untouched() else None  # Whole, it can show the line at fault.
         return unpatched
 
-    if not any(word.startswith(_SPEAK_OF_THE_SOURCE) for word in job.words):
+    if action != "-S" and not any(word.startswith(_SPEAK_OF_THE_SOURCE) for word in job.words):
         cut()
 
 
@@ -60,21 +66,20 @@ def link(steps: Steps, job: Job, source: str | None, from_bitcode: bool, inputs:
     step = steps.run(job, "lld", cached=source is not None)
     if from_bitcode:
         optimised, patched = f"{unpatched}.0.4.opt.bc", f"{unpatched}.patched.bc"
+        thin_index = f"{unpatched}.index.bc"
 
         def keep_ir() -> str:
-            steps.assign(step, Job([*job.words, "-save-temps"]), "lld", source is not None, (optimised,))
+            steps.assign(step, Job([*job.words, "-save-temps"]), "lld", source is not None, (optimised, thin_index))
             return optimised
 
         def check() -> None:
-            if (
-                not os.path.exists(optimised)
-                or os.path.exists(f"{unpatched}1")
-                or os.path.exists(f"{unpatched}.index.bc")
-            ):
+            if os.path.exists(thin_index):
                 site.out_of_reach = "its device link makes no single module of IR. Leave out -foffload-lto=thin"
 
         def generate_again() -> None:
             if os.path.exists(patched) and files.read(patched) != files.read(optimised):
+                # Up to LLVM 16 a link marks the module, and cannot mark it twice.
+                files.write(patched, files.read(patched).replace(b"LTOPostLink", b"LTOPostLin_"))
                 steps.assign(again, _from_ir(job, patched), "codegen", cached=source is not None)
 
         steps.plan.sites.append(site := Site(steps.do(check), patched, keep_ir, source, inputs, "llvm"))

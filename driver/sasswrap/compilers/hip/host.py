@@ -29,7 +29,7 @@ def compile_(steps: Steps, job: Job) -> None:
         if whole := relayout.replace(data, _SECTION, _STAND_IN, files.read(bundle)) if _STAND_IN in data else data:
             files.write(output, whole)
         else:
-            steps.assign(again, Job([*job.words[:2], "-w", *job.words[2:]]), "host")
+            steps.assign(again, job.quiet(), "host")
 
     steps.run(job.replacing(bundle, stand_in).with_output(output, hollow), "host")
     steps.do(fill)

@@ -53,5 +53,9 @@ class Job:
         """Without these options and their values."""
         return Job([word for flag, word in pairwise(["", *self.words]) if flag not in flags and word not in flags])
 
+    def quiet(self) -> Job:
+        """For a compile whose warnings have been shown already."""
+        return self.replacing("-cc1", "-cc1", "-w")
+
     def replacing(self, old: str, *new: str) -> Job:
         return Job([part for word in self.words for part in (new if word == old else [word])])

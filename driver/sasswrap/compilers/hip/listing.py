@@ -1,4 +1,4 @@
-"""Asks hipcc for its command, and clang for its jobs. The answer is the same for the same call."""
+"""Asks hipcc for its command, and clang for its jobs."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from sasswrap.plan.model import Forward, Unfamiliar
 from sasswrap.plan.recipe import Ask, Reads
 
 _DRY = "--short-version"  # With it hipcc starts nothing, and leaves the files that it took out of archives.
+_DUMP_SCRIPT = ("--start-no-unused-arguments", "-fhip-dump-offload-linker-script", "--end-no-unused-arguments")
 _HIPCC_PARTS = ("hipcc.pl", "hipcc.bin", "hipvars.pm", ".hipVersion", "../lib/.hipInfo", "../share/hip/version")
 #  "/usr/lib/llvm-19/bin/clang" "-cc1" "-triple" "amdgcn-amd-amdhsa" ...
 _WORD = r'"((?:[^"\\]|\\.)*)"'
@@ -107,10 +108,7 @@ class _Question:
         return Listing(words, warnings=warnings, printed=found[1] + verbose)
 
     def _ask_clang(self, listing: Listing) -> bool:
-        ours = [
-            "-###",
-            *["-fhip-dump-offload-linker-script"] * ("-fgpu-rdc" in listing.driver and self._invocation.links),
-        ]
+        ours = ["-###", *(_DUMP_SCRIPT if self._invocation.links else ())]
         status, printed, text = self._run(listing.driver[0], *ours, *listing.driver[1:])
         self._note_reads(listing.driver, text)
         text = _with_steady_names(text, self._env["TMPDIR"], self._scratch)
@@ -123,7 +121,7 @@ class _Question:
             jobs = [[word.replace(listed, real) for word in job] for job in jobs]
             listing.scripts = [script.replace(listed, real) for script in listing.scripts]
         listing.jobs, listing.header = jobs, "".join(_HEADER.findall(rest))
-        listing.warnings += re.sub(r".*-fhip-dump-offload-linker-script.*\n", "", _HEADER.sub("", rest))
+        listing.warnings += _HEADER.sub("", rest)
         return bool(jobs) and not status and not printed and "error:" not in rest
 
     def _note_reads(self, driver: list[str], text: str) -> None:

@@ -26,6 +26,7 @@ _UNCACHEABLE = {
     "computed_probe": re.compile(r".*__has_include"),
     "verbose": re.compile(r"-v$"),
 }
+_READS_A_FILE = re.compile(rb'\.inc(?:bin\b|lude\s*\\?")')
 #   header_0 [ shape="box", label="usr/include/stdio.h"];
 _NODE = re.compile(r'label="(.*)"\];$', re.MULTILINE)
 
@@ -34,19 +35,23 @@ def why_uncacheable(job: Job) -> str | None:
     return next((reason for reason, pattern in _UNCACHEABLE.items() if any(map(pattern.match, job.words))), None)
 
 
-def of(job: Job, work: list[str], scratch: str, more_outputs: list[str]) -> Recipe:
-    """`work` is the job's command as it will run."""
+def of(job: Job, work: list[str], scratch: str, more_outputs: list[str], others: list[Job]) -> Recipe:
+    """`work` is the job's command as it will run. `others` are all the plan's jobs."""
     inputs = list(filter(os.path.isfile, job.named))
     outputs = [*job.outputs, *job.values("-dependency-file"), *more_outputs]
-    reads_headers = job.is_compile and job.value("-x") != "ir"
-    graph = os.path.join(scratch, f"{files.digest(os.fsencode(outputs[0]))}.dot")
+    reads_headers, graph = job.is_compile and job.value("-x") != "ir", _graph(job, scratch)
 
     def reads(messages: bytes) -> Reads:
         found = Reads([job.words[0]], libraries.of(job.words[0]) + host.quoted_files(messages))
         if reads_headers:
             found.searches.append(_search(job, graph))
-        elif job.is_assembler and any(b".inc" in files.read(path) for path in inputs):
-            raise Uncacheable("hidden_inputs")
+        elif job.is_compile or job.is_assembler or (job.is_device_link and any(p.endswith(".bc") for p in inputs)):
+            # In bitcode, assembly cannot be seen. A front end that was taken from the cache has none of this sort.
+            ran = [other for other in others if other.is_device and os.path.exists(_graph(other, scratch))]
+            texts = {*inputs, *(path for other in ran for path in _search(other, _graph(other, scratch)).used)}
+            is_users_bitcode = job.words[-1].endswith(".bc") and not job.words[-1].startswith(scratch)
+            if any(_READS_A_FILE.search(files.read(path)) for path in texts) or is_users_bitcode:
+                raise Uncacheable("hidden_inputs")
         found.opaque = any(
             word.startswith(("-debug-info-kind", "-emit-llvm-bc", "-compress", "-flto")) for word in job.words
         )
@@ -55,6 +60,10 @@ def of(job: Job, work: list[str], scratch: str, more_outputs: list[str]) -> Reci
     # A job writes one depfile, and the user's may leave out the system's headers. The graph has them all.
     work = [*work[:2], "-dependency-dot", graph, *work[2:]] if reads_headers else work
     return Recipe(job.words, inputs, outputs, reads, work=work, mapped=host.mapped_folders(job.words))
+
+
+def _graph(job: Job, scratch: str) -> str:
+    return os.path.join(scratch, f"{files.digest(os.fsencode(job.outputs[0]))}.dot")
 
 
 def _search(job: Job, graph: str) -> HeaderSearch:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 
@@ -21,6 +21,7 @@ class Steps:
     announces: bool
     driver: str
     """Its name in its own messages."""
+    _jobs: list[Job] = field(default_factory=list)
 
     def temporary(self, name: str) -> str:
         """Only namesakes are numbered, so that one more target changes no other's names."""
@@ -40,7 +41,8 @@ class Steps:
         """Make a step run a job. That can be done until the step starts."""
         colours = ["-fcolor-diagnostics"] * (self.colours and job.is_compile)
         step.work, step.name = (work := [*job.words[:2], *colours, *job.words[2:]]), name
-        step.recipe = (lambda: recipes.of(job, work, self.scratch, list(more_outputs))) if cached else None
+        step.recipe = (lambda: recipes.of(job, work, self.scratch, list(more_outputs), self._jobs)) if cached else None
+        self._jobs.append(job)
         step.on_failure = partial(self._last_words, job)
         if self.announces:
             step.announcement = os.fsencode(f' "{job.words[0]}" {" ".join(job.words[1:])}\n')

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import hashlib
 import os
+from itertools import product
 
 _SEPARATE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-iquote", "-idirafter")
 _WITH_A_VALUE = (*_SEPARATE, "-include", "-imacros", "-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host")
 _JOINED = ("-L", "-l")
-_RESPELLED = {"--cuda-device-only": "--offload-device-only", "--cuda-host-only": "--offload-host-only"}
 
 
 def corrections(jobs: list[list[str]], args: list[str], ours: list[str]) -> dict[str, str]:
@@ -20,15 +20,14 @@ def corrections(jobs: list[list[str]], args: list[str], ours: list[str]) -> dict
     listed = {word[len("-cuid=") :]: job[-1] for job in jobs for word in job if word.startswith("-cuid=")}
     found: dict[str, str] = {}
     for unit, source in listed.items():
-        for path in (os.path.realpath(source), source):
-            for rendered in (_render(args, {}), _render(args, _RESPELLED)):
-                if _hash(path + "".join(ours) + rendered) == unit:
-                    real = _hash(path + rendered)
-                    found |= {f"-cuid={unit}": f"-cuid={real}", f"_{_hash(unit)}": f"_{_hash(real)}"}
+        for path, mode in product((os.path.realpath(source), source), ("--driver-mode=g++", "")):
+            if _hash(path + mode + "".join(ours) + _render(args)) == unit:
+                real = _hash(path + mode + _render(args))
+                found |= {f"-cuid={unit}": f"-cuid={real}", f"_{_hash(unit)}": f"_{_hash(real)}"}
     return found
 
 
-def _render(args: list[str], respelled: dict[str, str]) -> str:
+def _render(args: list[str]) -> str:
     """The options as the driver prints them, with nothing between. The inputs are left out."""
     parts, words = [], iter(args)
     for word in words:
@@ -37,7 +36,7 @@ def _render(args: list[str], respelled: dict[str, str]) -> str:
         elif flag := next((flag for flag in _SEPARATE if word.startswith(flag)), None):
             parts.append(f"{flag} {word[len(flag) :]}")
         elif word.startswith("-"):
-            parts.append(respelled.get(word, word))
+            parts.append(word)
     return "".join(parts)
 
 
