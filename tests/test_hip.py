@@ -87,7 +87,15 @@ def test_with_the_real_headers_and_the_whole_function(hipcc):
 
 @pytest.mark.parametrize(
     "words",
-    ["-c", "-c --offload-arch=gfx1030 -g", "--cuda-device-only -c", "-c -save-temps", "-c -v", "-c -foffload-lto"],
+    [
+        "-c",
+        "-c --offload-arch=gfx1030 -g",
+        "--cuda-device-only -c",
+        "-c -save-temps",
+        "-c -v",
+        "-c -Rpass=inline",
+        "-c -foffload-lto",
+    ],
 )
 def test_pass_reaches_the_output(cc, words):
     cc.project.configure(INLINE)
@@ -142,9 +150,8 @@ def test_relocatable_code_is_patched_at_a_link_that_finds_no_config(cc):
     cc.plain(*link, "libwide.a")
     assert (project / "a.out").read_bytes() == wrapped
     project.write("src/sasswrap.toml", INLINE)
-    assert "may not see that link" in project.fails(
-        "sasswrap", cc.real, *cc.flags, "-fgpu-rdc", "-c", "src/wide.hip", *WIDE
-    )
+    launched = project.run("sasswrap", cc.real, *cc.flags, "-fgpu-rdc", "-c", "src/wide.hip", *WIDE, status=2)
+    assert "may not see that link" in launched.stderr
 
 
 @pytest.mark.parametrize(

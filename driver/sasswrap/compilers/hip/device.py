@@ -25,9 +25,11 @@ def compile_(steps: Steps, job: Job, source: str) -> None:
         word for word in job.without(*_OF_THE_FRONT_END).words[:-3] if word not in ("-sys-header-deps", "-MP", "-v")
     ]
     back_job = Job([*kept, "-disable-llvm-passes", "-x", "ir", patched])
+    is_always_cut = action != "-S" and not any(word.startswith(_SPEAK_OF_THE_SOURCE) for word in job.words)
     front = steps.run(job, "device")
-    plan = steps.plan
-    plan.sites.append(site := Site(steps.do(lambda: None), patched, lambda: cut(), source, kind="llvm"))
+    # A site's own step waits for the config. One that is cut in any case need not.
+    site = Site(steps.do(lambda: None) if is_always_cut else front, patched, lambda: cut(), source, kind="llvm")
+    steps.plan.sites.append(site)
     describe(site, job)
     bridge, back = steps.do(lambda: None), steps.do(lambda: None)
 
@@ -48,7 +50,7 @@ def compile_(steps: Steps, job: Job, source: str) -> None:
             back.retry = lambda: job.words if is_untouched() else None  # Whole, it can show the line at fault.
         return unpatched
 
-    if action != "-S" and not any(word.startswith(_SPEAK_OF_THE_SOURCE) for word in job.words):
+    if is_always_cut:
         cut()
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from itertools import product
+from itertools import pairwise, product
 
 _SEPARATE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-iquote", "-idirafter")
 _WITH_A_VALUE = (*_SEPARATE, "-include", "-imacros", "-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host")
@@ -18,11 +18,15 @@ _JOINED = ("-L", "-l")
 def corrections(jobs: list[list[str]], args: list[str], ours: list[str]) -> dict[str, str]:
     """From each id in the jobs, and its hash as symbols have it, to that of a real compile."""
     listed = {word[len("-cuid=") :]: job[-1] for job in jobs for word in job if word.startswith("-cuid=")}
+    added = "".join(flag for flag in ours if not flag.endswith("-no-unused-arguments"))  # The driver drops those.
+    dumps = {
+        " ".join(pair) for job in jobs for pair in pairwise(job) if pair[0] == "-dumpdir"
+    }  # It adds one to a link.
     found: dict[str, str] = {}
     for unit, source in listed.items():
-        for path, mode in product((os.path.realpath(source), source), ("--driver-mode=g++", "")):
-            if _hash(path + mode + "".join(ours) + _render(args)) == unit:
-                real = _hash(path + mode + _render(args))
+        for path, mode, last in product((os.path.realpath(source), source), ("--driver-mode=g++", ""), ("", *dumps)):
+            if _hash(path + mode + added + _render(args) + last) == unit:
+                real = _hash(path + mode + _render(args) + last)
                 found |= {f"-cuid={unit}": f"-cuid={real}", f"_{_hash(unit)}": f"_{_hash(real)}"}
     return found
 
