@@ -129,9 +129,10 @@ def test_compile_and_link(cc):
     plain = (cc.project / "a.out").read_bytes()
     cc.wrap(*words)
     assert (cc.project / "a.out").read_bytes() == plain
-    cc.project.configure(INLINE)
+    cc.project.configure(INLINE + 'file = "wide.hip"\n[[pass]]\nname = "budget"\nfile = "wide.hip"\nmax_vgprs = 1')
     for more in ((), ("-fgpu-rdc",)):
-        cc.wrap(*words, *more)
+        findings = cc.record(*words, *more)["findings"]
+        assert [finding["function"] for finding in findings if finding["outcome"] == "flagged"] == ["surface"]
         cc.project.run("./a.out")
         assert amd.is_inlined(cc.project / "a.out")
 

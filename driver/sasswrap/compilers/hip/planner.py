@@ -96,6 +96,8 @@ class Planner:
                 raise Unfamiliar
         elif "-unbundle" in job.words:
             sources = {None}
+        elif sources - {None} and "-fgpu-rdc" not in self._listing.driver:
+            sources -= {None}  # Old drivers offer each unit's device link the libraries too, which have nothing for it.
         self._sources |= dict.fromkeys(job.outputs, sources)
         return sources
 
