@@ -1,5 +1,7 @@
 """The CMake package and the toolchain file, under the real CMake."""
 
+import re
+
 import pytest
 
 from support import builds
@@ -23,6 +25,7 @@ def configure(project, *flags, generator="Ninja", **options):
     package = project.run("sasswrap", "env", "cmake-dir").stdout.strip()
     flags = ("-G", generator, "-B", project.base / "build", f"-Dsasswrap_DIR={package}", *flags)
     project.configured = project.run(need("cmake"), *flags, **options)
+    assert not re.search(r"Warning.* at \S*/cmake/sasswrap/", project.configured.stderr)
     return need("cmake"), "--build", project.base / "build"
 
 

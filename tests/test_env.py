@@ -82,6 +82,12 @@ def test_a_jit_is_patched_far_from_the_config(project, built, system, command, c
         assert after != once[cache] and os.path.dirname(after) == os.path.dirname(once[cache])
 
 
+def test_pytorch_keeps_the_nvcc_of_cuda_home(project):
+    nvcc = tool("nvcc", "12.9")
+    variables = project.json("env", "pytorch", SASSWRAP_NVCC=None, CUDA_HOME=nvcc.parents[1])["variables"]
+    assert variables["SASSWRAP_NVCC"] == str(nvcc)
+
+
 def test_triton_keeps_the_ptxas_that_it_had(project):
     project.configure(REPORT)
     project.env |= {"SASSWRAP_PTXAS": None, "PYTHONPATH": project.dir, "TRITON_PTXAS_PATH": tool("ptxas", "12.9")}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import builds
+from support import builds, judge
 from support.project import APPLY, REPORT, kernel
 from support.toolkits import ROOT, need
 
@@ -77,6 +77,15 @@ def test_cache_dir_follows_the_config_and_plugins(project, built):
     assert build() == (set(), 0)
     project.configure(REPORT)
     assert build() == (set(), 2)
+
+
+def test_a_patched_object_is_linked_as_its_original(project, built):
+    project.write("SConstruct", TOOL + f'env.Program("app", ["main.c", env.Patch("k.o", "{built}/k.o")])')
+    project.write("main.c", "int main(void) { return 0; }")
+    project.configure(APPLY + 'fn = "cold"\nsm = 80')
+    scons(project)
+    assert judge.flipped(built / "k.o", project / "k.o") == {("sm_80", "cold")}
+    project.run(project / "app")
 
 
 def test_a_plugin_that_the_build_makes_comes_first(project, built):

@@ -68,6 +68,8 @@ def _builder(action: WrappedAction, suffix: str, emitter: Any = None) -> Any:
 
 
 def _emit_object(language: Language, shared: bool, target: Any, source: Any, env: Any) -> Any:
+    if language is HIP:  # clang links an object with any other ending without its relocatable device code.
+        target = [node if str(node).endswith(".o") else node.dir.File(f"{node.name}.o") for node in target]
     mark(target, language, env)
     emit = SCons.Defaults.SharedObjectEmitter if shared else SCons.Defaults.StaticObjectEmitter
     return emit(target, source, env)

@@ -24,12 +24,13 @@ def _suffix(env: Any, sources: Any) -> str:
 
 
 def _emit(target: Any, source: Any, env: Any) -> tuple[Any, Any]:
-    """A patched object or archive is linked as the original would be. Most prebuilt ones are CUDA's."""
+    """A patched object or archive is linked as the original would be."""
     if source[0].has_builder():
         vars(target[0].attributes).update(vars(source[0].attributes))
     elif source[0].get_suffix() in (".o", ".os", ".a"):
         target[0].attributes.shared = True
-        device.mark(target, device.CUDA, env)
+        is_hip = b"__CLANG_OFFLOAD_BUNDLE__" in original(source[0]).get_contents()
+        device.mark(target, device.HIP if is_hip else device.CUDA, env)
     return target, source
 
 

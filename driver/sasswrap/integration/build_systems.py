@@ -24,7 +24,7 @@ _MAKE_VARIABLES = {
     "DXC": "dxc",
 }
 _PROGRAMS = {**{tool: tool for tool in _MAKE_VARIABLES.values()}, "glslangValidator": "glslang"}
-_CLEAN_ONCE = "Objects from before are not rebuilt: clean once."
+_CLEAN_ONCE = "Clean once. If the build has no depfiles (-MD), also clean after each edit to the config."
 
 
 def _named_config(document: Document | None) -> dict[str, str]:
@@ -45,7 +45,8 @@ def make(document: Document | None) -> Settings:
     words = [word for word in earlier if word.partition("=")[0] not in wrappers]
     words += [f"{name}=" + re.sub(r"([\\ ])", r"\\\1", shlex.quote(path)) for name, path in wrappers.items()]
     notes = [
-        "If the Makefile has another variable for nvcc, set that on the command line. If it has none, use `env path`.",
+        "These replace the Makefile's own values. If it names a compiler that is not on PATH, set SASSWRAP_NVCC.",
+        "If it has another variable for nvcc, set that on the command line. If it has none, see `sasswrap env path`.",
         _CLEAN_ONCE,
         "For pattern rules that follow the config: include $(shell sasswrap env mk)",
     ]
@@ -86,7 +87,10 @@ def scons(document: Document | None) -> Settings:
     if site.split() != [site]:  # SCons splits SCONSFLAGS at every space.
         site = os.path.join(shims.folder({}, {"site": site}), "site")
     flags = [word for word in os.environ.get("SCONSFLAGS", "").split() if word != f"--site-dir={site}"]
-    notes = [f'Or in the SConstruct: Environment(tools=["default", "sasswrap"], toolpath=[{site + "/site_tools"!r}])']
+    notes = [
+        'Where a project lists its tools without "default", or has a CUDA tool of its own, add env.Tool("sasswrap").',
+        f"Without this setting: env.Tool('sasswrap', toolpath=[{os.path.join(site, 'site_tools')!r}])",
+    ]
     return Settings({"SCONSFLAGS": " ".join([*flags, f"--site-dir={site}"]), **_named_config(document)}, notes=notes)
 
 
@@ -114,6 +118,7 @@ def pytorch(document: Document | None) -> Settings:
     variables = {
         "PYTORCH_NVCC": shlex.join(words).replace("$", "$$"),
         "TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES": "0",
+        **state.nvcc_of_cuda_home(document),
     }
     if not shutil.which("ninja"):
         raise Error("PyTorch would build with plain nvcc, because ninja is not on PATH. Run `pip install ninja`.")

@@ -69,11 +69,12 @@ def triton(document: Document | None) -> Settings:
 
 def deepgemm(document: Document | None) -> Settings:
     variables = {"DG_JIT_NVCC_COMPILER": places.wrapper("nvcc"), "DG_JIT_USE_NVRTC": "0", **_config(document)}
+    variables |= state.nvcc_of_cuda_home(document)
     return Settings(variables | _cache_by_digest("DG_JIT_CACHE_DIR", "~/.deep_gemm", document), notes=[_AGAIN])
 
 
 def cupy(document: Document | None) -> Settings:
-    variables = {"NVCC": places.wrapper("nvcc"), **_config(document)}
+    variables = {"NVCC": places.wrapper("nvcc"), **_config(document), **state.nvcc_of_cuda_home(document)}
     notes = ['Only a RawKernel or RawModule with backend="nvcc" is reached. The rest of CuPy uses NVRTC.', _AGAIN]
     return Settings(variables | _cache_by_digest("CUPY_CACHE_DIR", "~/.cupy/kernel_cache", document), notes=notes)
 

@@ -43,3 +43,11 @@ def real_tools(document: Document | None) -> dict[str, str]:
         with suppress(Error):
             found[name] = os.path.abspath(locate.find(name, None, configured.get(name)))
     return found
+
+
+def nvcc_of_cuda_home(document: Document | None) -> dict[str, str]:
+    """The setting for programs that take the toolkit from CUDA_HOME before PATH, where a wrapper would not."""
+    home = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH")
+    if not home or os.environ.get("SASSWRAP_NVCC") or "nvcc" in settings.tools(document):
+        return {}
+    return {"SASSWRAP_NVCC": path} if os.path.isfile(path := os.path.join(home, "bin", "nvcc")) else {}
