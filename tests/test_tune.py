@@ -163,6 +163,13 @@ def test_a_build_that_goes_by_contents_and_needs_a_file_compiled_by_hand(project
     assert project.files() == sorted([*before, ".sasswrap-tune.jsonl", "sasswrap-tuned.toml"])
 
 
+def test_a_build_that_names_its_config(project):
+    set_up(project, f"edited hot && exit 1\n{SAME}", ["hot"])
+    config = project.write("conf/named.toml", "")
+    document = project.json(*command(*ONE, build="make FLAGS=--sasswrap-config=conf/named.toml"))
+    assert document["config"] == str(config) and verdicts(document) == {("natural-yield", "hot"): "rejected"}
+
+
 def test_a_shader_under_lavapipe(project):
     need("glslc")
     project.write("shaders/a.comp", SHADER)
@@ -184,7 +191,7 @@ def test_a_shader_under_lavapipe(project):
         ("echo oops; false", "exited with 1 (oops)"),
         ("test -e app || make", "did not compile"),
         ("if test -e kept; then cp kept k.cubin; fi; make -o k.ptx; cp k.cubin kept", "did not compile"),
-        ("SASSWRAP_CONFIG=sasswrap.toml make", "not with the variant"),
+        ("SASSWRAP_CONFIG_OVERRIDE= make", "not with the variant"),
     ],
 )
 def test_never_times_a_stale_build(project, build, complaint):

@@ -41,7 +41,7 @@ class Tree:
         self._needs_touch = not all(record.left_a_file for record in own_build)
         self._has_variant = False
         self.env = os.environ | {
-            "SASSWRAP_CONFIG": self._variant,
+            "SASSWRAP_CONFIG_OVERRIDE": self._variant,
             "SASSWRAP_REPORT_DIR": scratch,
             "SASSWRAP_CACHE_REMOTE_READ_ONLY": "1",
         }
@@ -85,7 +85,7 @@ class Tree:
             if not record.config or os.path.realpath(record.config) != os.path.realpath(self._variant):
                 raise Error(
                     f"{record.outputs[0]} was compiled with {record.config or 'no config'}, and not with the variant "
-                    "under test. The build must pass on the SASSWRAP_ variables, and give no --sasswrap-config."
+                    "under test. The build must pass on the SASSWRAP_ variables."
                 )
         return made
 

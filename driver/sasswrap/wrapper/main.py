@@ -16,6 +16,7 @@ from sasswrap.wrapper.call import Call, file_clock
 def run(name: str, args: list[str], launched: str | None) -> int:
     started_ns = file_clock()
     args, named_config = find.take_argument(args)
+    named_config = os.environ.get("SASSWRAP_CONFIG_OVERRIDE") or named_config
     if locate.INSIDE in os.environ:
         tool = locate.find(name, launched, None)
         process.become([tool, *args], locate.environment_for(tool))

@@ -11,7 +11,11 @@ import os
 from itertools import pairwise, product
 
 _SEPARATE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-iquote", "-idirafter")
-_WITH_A_VALUE = (*_SEPARATE, "-include", "-imacros", "-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host")
+_WITH_A_VALUE = (
+    *_SEPARATE,
+    *("-include", "-imacros", "-isysroot", "--sysroot", "-target", "-resource-dir", "--param", "-z", "-u"),
+    *("-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host", "-Xoffload-linker"),
+)
 _JOINED = ("-L", "-l")
 
 
