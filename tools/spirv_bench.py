@@ -1,4 +1,4 @@
-"""Times glslc beside sasswrap with promote and simplify, and prints the tables in docs/shader-passes.md."""
+"""Times glslc beside sasswrap with promote and simplify, and those passes on ever longer shaders."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def compiles(folder: Path) -> None:
 
 def growth(folder: Path) -> None:
     print("\n| loops | SPIR-V | `sasswrap apply`, CPU | without spirv-val |\n|---|---|---|---|")
-    for loops in (1, 100, 1000):
+    for loops in (1, 100, 1000, 10000):
         body = "".join(map(STATEMENT.format, range(loops)))
         (folder / "long.comp").write_text(
             "#version 450\nlayout(binding = 0) buffer B { uint d[]; };\n"
