@@ -9,7 +9,6 @@ from dataclasses import replace
 from sasswrap.config import find
 from sasswrap.config.document import Document
 from sasswrap.config.selectors import Origin, Subject
-from sasswrap.containers import walk
 from sasswrap.engine import run
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.errors import Error
@@ -63,6 +62,8 @@ class NotedUnits:
         if not any(stage.block.selector(Subject(arch, [symbol])) for stage in loaded.stages for symbol in symbols):
             return set()
         if self._runtime is None:
+            from sasswrap.containers import walk
+
             paths = {path for path in inputs if os.path.basename(path) in self._call.invocation.runtime_libraries}
             images = [(image, place) for path in paths for image, place in walk.images(path) if image.kind == "cubin"]
             self._runtime = {notes.fingerprint(f.name) for found in images for f in run.lift(*found).functions}
