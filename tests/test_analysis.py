@@ -160,8 +160,8 @@ def test_a_c_plugin_gets_the_same_answers(project, sgemm):
       entry = sass_definitions(f, 0, "R9", defs + 3, 1) == 1 && defs[3] == SASS_ENTRY;
       int before = sass_live_before(f, i, source), after = sass_live_after(f, i, "R200");
       int n = sprintf(said, "[%zu, %d, %zu, %zu, %zu, %d, %zu, %d, %zu, %d, %zu, %d, %d, %d, %d, %d, %d, %d, ", i,
-        sass_has_analyses(f), sass_block_count(f), block.first, block.size, d, defs[0], u, uses[0], s, next[0], p, entry,
-        before, after, sass_dominates(f, 0, i), sass_dominates(f, i, 0), !sass_flow_unknown(f));
+        sass_has_analyses(f), sass_block_count(f), block.first, block.size, d, defs[0], u, uses[0], s, next[0], p,
+        entry, before, after, sass_dominates(f, 0, i), sass_dominates(f, i, 0), !sass_flow_unknown(f));
       sass_set_guard(f, i, "P6");
       sprintf(said + n, "%d]", sass_live_before(f, i, "P6"));
       sass_set_guard(f, i, "");

@@ -72,7 +72,7 @@ def test_a_hazard_that_was_there_blames_no_pass(project, built):
 
 def test_a_command_is_held_to_it(project, built):
     plain = (built / "k.cubin").read_bytes()
-    project.configure('[[pass]]\nname = "command"\nmode = "apply"\nrun = ["cp", "bad.cubin", "{output}"]')
+    project.configure('[[pass]]\nname = "command"\nmode = "apply"\nrun = ["cp", "bad.cubin", "{out}"]')
     project.write("bad.cubin", without_waits(plain))
     assert re.search(BOTH, project.fails("sasswrap", "apply", built / "k.cubin", "-o", "out"))
     fewer, changed = re.subn(rb"(?s)(\x04\x2f\x08\x00....)....", b"\\1\x04\0\0\0", plain)

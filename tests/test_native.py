@@ -86,6 +86,11 @@ def test_every_accessor_from_cpp(project, built):
       sass_operand o, a;
       size_t load = 0;
       while (strcmp(sass_mnemonic(f, load), "LDG")) load++;
+      for (size_t n = 0; n <= i; n++) { /* So that any registers will do. */
+        sass_set_control(f, n, SASS_REUSE, 0), sass_set_control(f, n, SASS_KEEP_ISSUING, 0);
+        sass_set_control(f, n, SASS_STALL, 15);
+      }
+      sass_set_control(f, i, SASS_WAIT_MASK, 0x3f);
       sass_set_text(f, i, "FFMA.SAT R0, R1, -2.5, R3");
       sass_set_modifier(f, i, "FTZ", 1), sass_set_modifier(f, i, "SAT", 0), sass_set_guard(f, i, "!P1");
       sass_set_operand(f, i, 3, "-|R4|"), sass_set_operand_value(f, i, 1, sass_option_int(cfg, "number", 0));
@@ -105,7 +110,7 @@ def test_every_accessor_from_cpp(project, built):
     install(project, body, block, compiler=("g++", "-x", "c++", "-Wall", "-Wextra", "-Werror"))
     (finding,) = project.json("apply", built / "k.cubin", "-o", "k.cubin")["findings"]
     text, size = "@!P1 FFMA.FTZ R0, R2, -2.5, -|R4|", len(judge.code((built / "k.cubin").read_bytes())["hot"]) // 16
-    options = f'2 1 w [1, "a"] 7 1|{finding["offsets"][1]:x}'
+    options = f'2 1 w [1, "a"] 7 1|{finding["offsets"][-1]:x}'
     assert finding["message"] == f"hot sm_80 1 1 {size}|{text}|FTZ|!P1|1 4 -1|-2.5 -2.5 1|1 2 1 -1|{options}"
     listing = judge.disassembly((project / "k.cubin").read_bytes())
     assert listing.count(text) == listing.count("LDG.E.U8") == 1

@@ -51,7 +51,7 @@ def test_options_are_typed_fields_and_an_edit_to_anything_patches_again(project,
         assert compile_(project, built)[1] == {"hot": [stall]}
     assert not list(project.dir.rglob("__pycache__"))
     listed = {entry["name"]: entry for entry in project.json("passes")["passes"]}
-    assert set(listed) == {"mine", *PASSES}
+    assert set(listed) == {"mine", *(name.replace("_", "-") for name in PASSES)}
     assert listed["mine"]["options"][0] == {"name": "stall", "type": "a whole number", "required": False, "default": 13}
 
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
+import subprocess
 import tempfile
 import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import zstandard
 
+from sass_tables import oracle
 from sass_tables.__main__ import compile_kernels
 from sasswrap import files
 from sasswrap.containers import walk
@@ -33,6 +36,8 @@ _IDLE = 3
 _PROOF, _HINT = 24, 3
 """So many distinct pairs of words must have been kept apart to prove a latency, or to repeat one that is proven."""
 _MANY_USERS = 6
+_BETWEEN_USERS = 2
+"""By how many cycles the latencies of one result differ, as a rule, from one user to another."""
 
 
 @dataclass
@@ -128,7 +133,7 @@ def _pooled(sm: int, found: dict[int, Evidence]) -> Evidence:
 
 def table_of(sm: int, found: dict[int, Evidence]) -> dict[str, object]:
     pool = _pooled(sm, found)
-    barred = {name for name, queue in pool.queues.items() if pool.with_barrier[name] or queue == "warpgroup"}
+    barred = {name for name, queue in pool.queues.items() if (name and pool.with_barrier[name]) or queue == "warpgroup"}
     variable = {name for name in barred if not pool.without[name]}
     # A unit that was seen too seldom to show both habits has those of its queue.
     both = {pool.queues[name] for name in barred - variable}.intersection(_SIZED_BY_CHIP)
@@ -146,6 +151,8 @@ def table_of(sm: int, found: dict[int, Evidence]) -> dict[str, object]:
         # An overwrite can overtake only the results that take longest.
         if name not in variable and (role != "write" or pool.queues[name] in _SIZED_BY_CHIP):
             fixed[result] |= _rows(uses, role, lowest[result.partition(" ")[2], role])
+            if pool.queues[name].endswith("MMA"):
+                fixed[result] |= _rows_of_an_mma(uses, role)
     return {"format": latencies.FORMAT, "variable": sorted(variable - either), "either": sorted(either), "fixed": fixed}
 
 
@@ -162,11 +169,32 @@ def _rows(uses: dict[str, Least], role: str, lowest: int) -> dict[str, list[int]
     return rows
 
 
+def _rows_of_an_mma(uses: dict[str, Least], role: str) -> dict[str, list[int]]:
+    """Close uses are rare, but nothing else takes so long, so one that was held back shows the latency."""
+    if role == "addend":
+        return {use: [least.cycles] * 2 for use, least in uses.items() if least.padded}
+    nearest = min(uses.values(), key=lambda least: least.cycles)
+    if role != "read" or not nearest.padded:
+        return {}
+    floor = nearest.cycles - _BETWEEN_USERS
+    return {f"{latencies.ANY} read": [floor, 0]} | {use: [floor, least.cycles] for use, least in uses.items()}
+
+
 def write(found: dict[int, Evidence]) -> None:
     for sm in architectures.EDITABLE:
         text = json.dumps(table_of(sm, found), separators=(",", ":"))
         files.write(latencies.table_path(sm), zstandard.compress(text.encode(), 19))
         print(f"sm_{sm}: read {found.get(sm, Evidence()).instructions:,} instructions")
+
+
+def _kernels_for_the_rest(folder: str) -> list[str]:
+    """Libraries leave the tensor cores of some chips to a relative's code."""
+    source, made = Path(oracle.__file__).with_name("kernels.cu"), []
+    for sm in (72, 86, 87, 88, 101, 103, 110, 121):
+        made.append(f"{folder}/sm_{sm}.cubin")
+        flags = ["-cubin", f"-arch=sm_{sm}{oracle.suffix(sm)}", "-w", "-O3", "-Wno-deprecated-gpu-targets"]
+        subprocess.run([oracle.tool("nvcc", sm).resolve(), *flags, source, "-o", made[-1]], check=True)
+    return made
 
 
 def main() -> None:
@@ -175,7 +203,7 @@ def main() -> None:
     parser.add_argument("--one-in", type=int, default=20, metavar="N", help="read one function in N, and the unusual")
     options, found = parser.parse_args(), dict[int, Evidence]()
     with tempfile.TemporaryDirectory() as folder:
-        gather(compile_kernels(folder), 1, found)
+        gather([*compile_kernels(folder), *_kernels_for_the_rest(folder)], 1, found)
     gather(options.libraries, options.one_in, found)
     write(found)
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 DRAIN = 255
 """In place of a stall: the next instruction waits until all before it are done."""
 _UNSCHEDULED = 0.8
+_FENCES = ("ERRBAR", "CGAERRBAR", "USETMAXREG")
+"""In scheduled code ptxas relies on a stall of 0 after these alone, so elsewhere it counts as no cycles."""
 
 
 class Kind(str, Enum):
@@ -74,6 +76,9 @@ class Code:
         self.drains = is_unscheduled(code) if drains is None else drains
         if self.drains:
             self.stalls = self.stalls.replace(b"\0", bytes([DRAIN]))
+        elif fences := {shape for shape in self.shapes if shape.mnemonic in _FENCES}:
+            rows = zip(self.stalls, self.facts, strict=True)
+            self.stalls = bytes(stall or DRAIN * (one[3] in fences) for stall, one in rows)
         self.write_barriers = _column(code, control.WRITE_BARRIER)
         self.read_barriers = _column(code, control.READ_BARRIER)
         self.waits = _column(code, control.WAIT_MASK)

@@ -27,7 +27,7 @@ def hazards(code: Code, latencies: Latencies, slow: set[Shape]) -> Iterator[Haza
 def _barriers_not_yet_set(code: Code) -> Iterator[Hazard]:
     rows = zip(code.stalls, code.write_barriers, code.read_barriers, code.waits[1:], strict=False)
     for index, (stall, write, read, wait) in enumerate(rows):
-        if wait and 0 < stall < _CYCLES_TO_SET_A_BARRIER and (wait >> write | wait >> read) & 1:
+        if wait and stall < _CYCLES_TO_SET_A_BARRIER and (wait >> write | wait >> read) & 1:
             barrier = write if wait >> write & 1 else read
             reason = f"barrier {barrier} takes {_CYCLES_TO_SET_A_BARRIER} cycles to be set, and the stall is {stall}"
             yield code.hazard(Kind.STALL, index, index + 1, f"SB{barrier}", reason, _CYCLES_TO_SET_A_BARRIER - stall)
