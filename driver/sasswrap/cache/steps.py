@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from itertools import groupby
 from operator import itemgetter
 
@@ -44,6 +45,7 @@ class StepCache:
         self.loose: dict[str, tuple[str, dict[str, str]]] = {}
         """For each output that had names taken out: the digest of the rest, and those names by their labels."""
         self._before_running = before_running
+        self._meanwhile = [*plan.meanwhile, partial(import_module, "sasswrap.cache.headers")]
         self._running: dict[Step, _Attempt] = {}
         self.use_spare_time = memo.use_spare_time
 
@@ -63,6 +65,8 @@ class StepCache:
         else:
             self.memo.refuse("link")
         self._before_running()
+        while self._meanwhile:
+            self.memo.later(self._meanwhile.pop())
         return None
 
     def remember(self, step: Step, said: Transcript, seconds: float) -> None:

@@ -49,6 +49,9 @@ class Pass:
     def check_apply(self) -> None:
         """Check what the options must be for a block in apply mode."""
 
+    def prepare(self, kind: str) -> None:
+        """For built-in passes: load what is slow to import, while a compiler makes an image of this kind."""
+
     def wants(self, function: Any) -> bool:
         """False for a function that is of no concern to the pass. The block then does not match it."""
         return True

@@ -14,10 +14,10 @@ from sasswrap.config.document import Document
 from sasswrap.config.schema import BLOCK_KEYS, Block
 from sasswrap.config.selectors import CONDITION_KEYS
 from sasswrap.engine.findings import Finding, Outcome
-from sasswrap.engine.modules import loaded_modules
+from sasswrap.engine.modules import BUILT_IN_PACKAGE, loaded_modules, own_digest
 from sasswrap.engine.options import options_of
 from sasswrap.engine.passes import ConfiguredPass, OptionError, Pass, kinds_of
-from sasswrap.engine.registry import BUILT_IN_PACKAGE, Registry, describe_exception
+from sasswrap.engine.registry import Registry, describe_exception
 from sasswrap.errors import Error, suggest
 from sasswrap.ir.kinds import KINDS
 
@@ -84,7 +84,9 @@ class Pipeline:
         """Of all that decides what the passes do."""
         modules = [path for stage in self.stages for path in stage.modules()]
         contents = [files.digest(files.read(path)) for path in (*self.files, *modules)]
-        return files.digest(ascii([__version__, [stage.block.id for stage in self.stages], contents]).encode())
+        return files.digest(
+            ascii([__version__, own_digest(), [stage.block.id for stage in self.stages], contents]).encode()
+        )
 
     def without(self, skipped: Sequence[str]) -> Pipeline:
         return replace(self, stages=[s for s in self.stages if not {s.block.id, s.block.name} & set(skipped)])

@@ -15,13 +15,13 @@ from functools import cached_property
 
 from sasswrap import files
 from sasswrap.config.schema import BLOCK_KEYS
+from sasswrap.engine.modules import BUILT_IN_PACKAGE
 from sasswrap.engine.options import options_of
 from sasswrap.engine.passes import FunctionPass, ImagePass, ModulePass, Pass, kinds_of
 from sasswrap.errors import Error
 from sasswrap.ir.kinds import KINDS
 
 ENTRY_POINT_GROUP = "sasswrap.passes"
-BUILT_IN_PACKAGE = "sasswrap_passes"
 
 
 class Registry:

@@ -143,6 +143,8 @@ class Plan:
     """Temporary files outside the scratch folder."""
     unlisted_outputs: bool = False
     """It writes files that the command line did not tell of, so only its steps can be kept."""
+    meanwhile: list[Callable[[], object]] = field(default_factory=list)
+    """Work that its recipes will want done, and that can be done while a program runs."""
     verbatim: bool = True
     """False if the compiler by itself would not do the same."""
     _inserted: dict[Step, list[Step]] = field(default_factory=dict, init=False, repr=False)

@@ -48,7 +48,8 @@ class Caching:
         return steps.StepCache(self.memo, plan, env, _without_note_digests, self.answers.confirm)
 
     def read_ahead(self, patcher: Patcher) -> None:
-        """Hash the files that `conclude` will want while a compiler runs."""
+        """While a compiler runs, load what the passes will want, and hash the files that `conclude` will."""
+        self.memo.later(patcher.prepare)
         self.memo.later(lambda: recorder.observe(self._call, Observer(self.memo.disk), patcher))
 
     def conclude(self, patcher: Patcher | None, transcript: Transcript, lines: bytes, record: bytes) -> str:

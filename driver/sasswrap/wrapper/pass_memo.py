@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import functools
-import glob
 import json
 import os
 import time
 from dataclasses import replace
 
-import sasswrap
 from sasswrap import files
 from sasswrap.cache import key
 from sasswrap.cache.memo import Memo, Slot
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run
 from sasswrap.engine.findings import Finding, Outcome
-from sasswrap.engine.modules import plugins_code, tables
+from sasswrap.engine.modules import plugins_code
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.plan.recipe import Reads
 
 NAME = "passes"
-_ENGINE = ("config", "containers", "engine", "ir")
 
 
 def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, origins: run.Origins) -> run.Result:
@@ -38,7 +35,7 @@ def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, o
     env = key.variables(os.environ, (*key.FOR_PROGRAMS, *key.FOR_PASSES))
     words = [pipeline.document.folder, *pipeline.files, *programs, *(f"{name}={value}" for name, value in env.items())]
     subject = [files.digest(image.data), image.arch, image.max_registers, image.llvm_options]
-    facts = [NAME, subject, _engine_digest(), pipeline.digest(), [stage.number for stage in stages]]
+    facts = [NAME, subject, pipeline.digest(), [stage.number for stage in stages]]
     loose = list(map(memo.spelling.loosen_word, words))
     slot = Slot(memo, [facts, selection, loose], memo.spelling, os.environ.get("PATH", os.defpath))
     if found := slot.find(functools.partial(_decode, place)):
@@ -70,11 +67,3 @@ def _decode(place: Place, parts: list[bytes]) -> run.Result:
     ]
     list(map(str, findings))  # It raises now, and makes this a miss, if a field has the wrong type.
     return run.Result(data, findings)
-
-
-@functools.cache
-def _engine_digest() -> str:
-    """By its contents, as a checkout changes with no new version, and each machine has it in another place."""
-    home = glob.escape(os.path.dirname(sasswrap.__file__))
-    paths = [path for name in _ENGINE for path in sorted(glob.glob(f"{home}/{name}/**/*.py", recursive=True))]
-    return files.digest(*map(files.read, [*paths, *tables()]))

@@ -35,6 +35,7 @@ class Patcher:
         """By the config's path. A link adds those that its inputs name."""
         self._relocatable: dict[str, list[Image]] = {}
         self._has_machine_code: set[str] = set()
+        self._wanted: set[str] = set()
         self._unread: list[Feed] = []
         self.findings: list[Finding] = []
         self.pipelines = [self._load(document) for document in {d.path: d for d in call.configs.values() if d}.values()]
@@ -80,6 +81,16 @@ class Patcher:
         version = self._compiler_version if with_version else ""
         return Origin(absolute(source), absolute(output), invocation.flags(), invocation.defines(), version)
 
+    def prepare(self) -> None:
+        """Do now what would else hold up the first pass."""
+        for loaded in self.pipelines:
+            loaded.digest()
+        for kind in self._wanted:
+            for stage in (stage for source in self._call.configs for stage in self._stages_of(source, kind)):
+                KINDS[kind].prepare()
+                if not stage.is_plugin:  # A plugin's code runs only where it can be watched.
+                    stage.pass_.prepare(kind)
+
     def add_steps(self, plan: Plan) -> bool:
         """False if there is nothing that any pass could see."""
         count = len(plan.steps)
@@ -92,6 +103,7 @@ class Patcher:
             if any(self._stages_of(source, site.kind) for source in sources) or (
                 site.source is None and self.noted.read(site.link_inputs())
             ):
+                self._wanted.add(site.kind)
                 plan.insert_after(site.step, partial(self._patch_site, site, site.divert()))
         for unit in plan.units:
             if self.pipeline_of(unit.source):

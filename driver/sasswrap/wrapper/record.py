@@ -69,6 +69,7 @@ def _products(call: Call, patcher: Patcher | None) -> list[dict[str, object]]:
             patcher
             and path != "-"
             and os.path.isfile(path)
+            and "ptx" in call.invocation.kinds
             and any(loaded.applies for loaded in patcher.loaded.values())
         ):
             from sasswrap.wrapper import embedded_ptx

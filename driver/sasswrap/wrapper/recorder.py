@@ -10,7 +10,7 @@ from sasswrap.cache import results
 from sasswrap.cache.manifest import IS_FILE, REAL_PATH
 from sasswrap.cache.observer import Observer
 from sasswrap.counters import Uncacheable
-from sasswrap.engine.modules import loaded_modules, plugins_code, tables
+from sasswrap.engine.modules import loaded_modules, own_code, plugins_code
 from sasswrap.wrapper.call import Call
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def observe(call: Call, observer: Observer, patcher: Patcher | None) -> list[byt
     named = [path for pipeline in pipelines for path in pipeline.files]
     named += [path for pipeline in pipelines for stage in pipeline.stages for path in stage.modules()]
     own = [path for name, path in loaded_modules().items() if name.partition(".")[0] == "sasswrap"]
-    own += tables() if any(pipeline.stages for pipeline in pipelines) else []
+    own += own_code() if any(pipeline.stages for pipeline in pipelines) else []
     for path in (*call.invocation.option_files, *named, *own, *plugins_code()):
         observer.file(path)
     for path in (*(path for p in pipelines for path in p.absent), *(patcher.noted.configs() if patcher else ())):

@@ -12,6 +12,11 @@ class ShaderPass(ModulePass):
 
     kind = ("spirv", "regions")
 
+    def prepare(self, kind: str) -> None:
+        self._half(kind)
+
+    def _half(self, kind: str) -> Any:
+        return import_module(f"sasswrap_passes.{kind}.{self.name.replace('-', '_')}")
+
     def run(self, module: Any, selection: Selection) -> Iterable[tuple[Any, str | Decline]]:
-        half = import_module(f"sasswrap_passes.{module.kind}.{self.name.replace('-', '_')}")
-        return list(half.run(module, selection, **vars(self)))
+        return list(self._half(module.kind).run(module, selection, **vars(self)))

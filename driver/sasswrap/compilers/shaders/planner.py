@@ -39,7 +39,7 @@ class Planner:
     def plan(self) -> Plan:
         invocation = self._invocation
         compile_ = Step(self._command, name="compile", recipe=self._recipe, stdout=self._printed)
-        plan = Plan([compile_], locate.environment_for(self._tool))
+        plan = Plan([compile_], locate.environment_for(self._tool), meanwhile=[partial(libraries.of, self._tool)])
         made = [(self._places[path], sources[0]) for path, sources in invocation.products.items()]
         for number, (written, source) in enumerate(
             made + [(self._printed or "", invocation.sources[0])] * bool(self._printed)

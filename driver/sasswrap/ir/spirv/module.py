@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import chain
 
 from sasswrap.containers import spirv
@@ -137,4 +138,9 @@ class SpirvModule(Declarations):
         return {index: [] for index in verify(before, self, allowed, structural)}
 
 
-KIND = Kind(spirv.read_image, SpirvModule.lift)
+def _prepare() -> None:
+    for name in ("sasswrap.ir.spirv.checks", "sasswrap.ir.spirv.text", "difflib"):
+        import_module(name)
+
+
+KIND = Kind(spirv.read_image, SpirvModule.lift, prepare=_prepare)
