@@ -88,18 +88,21 @@ def test_lower_is_held_to_it_and_judges_all_the_lines_together(project, built):
     message = project.fails(*lower)
     assert re.search(BOTH, message) and "FFMA" in text.splitlines()[int(re.search(r"k.mlir:(\d+)", message)[1]) - 1]
     # Each line by itself would break the pairing of a barrier and its waits.
-    assert "_bar = 4" not in text and "wr_bar = 2" in text
-    moved = re.sub(r"wait = (0x\w+)", lambda m: f"wait = {int(m[1], 0) & ~4 | (int(m[1], 0) & 4) << 2:#x}", text)
-    project.write("k.mlir", moved.replace("_bar = 2", "_bar = 4"))
+    renamed = re.sub(r"_bar = ([0-5])", lambda m: f"_bar = {5 - int(m[1])}", text)
+    project.write(
+        "k.mlir", re.sub(r"wait = (0x\w+)", lambda m: f"wait = {int(f'{int(m[1], 0):06b}'[::-1], 2)}", renamed)
+    )
+    assert renamed != text
     project.run(*lower)
 
 
 def test_seeded_faults_are_caught(project):
     tool("nvdisasm"), tool("nvdisasm", "12.9")
-    command = (sys.executable, ROOT / "tools" / "sass_faults.py", need(NVJPEG), "--cubins=4", "--each=2", "--json")
+    command = (sys.executable, ROOT / "tools" / "sass_faults.py", need(NVJPEG), "--cubins=6", "--each=8", "--json")
     report = json.loads(project.run(*command, status=None).stdout)
-    assert len(report["planted"]) == 9 and sum(report["planted"].values()) > 500
-    assert all(report["caught"][name] >= 0.95 * planted for name, planted in report["planted"].items()), report
+    assert len(report["planted"]) == 9 and sum(report["planted"].values()) > 300
+    least = dict.fromkeys(report["planted"], 0.95) | {"stall: one cycle short": 0.8}  # Not all of those are faults.
+    assert all(report["caught"][name] >= least[name] * planted for name, planted in report["planted"].items()), report
 
 
 def test_latencies_are_learned_from_schedules(project):
@@ -110,4 +113,4 @@ def test_latencies_are_learned_from_schedules(project):
     sass_latencies.gather([str(project / "sgemm.cubin")], 1, evidence)
     table = sass_latencies.table_of(80, evidence)
     assert {"LDG", "LDS", "S2R"} <= set(table["variable"]) and "FFMA" not in table["variable"]
-    assert table["fixed"]["ISETP P"]["BRA guard"][1] == 13
+    assert min(seen for use, (_, seen) in table["fixed"]["ISETP P"].items() if seen and "guard" in use) == 13

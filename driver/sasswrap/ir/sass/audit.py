@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from sasswrap import files
 from sasswrap.ir.sass import control, legality
 from sasswrap.ir.sass.analysis.facts import Facts, Flow, Shape
 from sasswrap.ir.sass.form import WORD_SIZE
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.hazards.code import Code
-from sasswrap.ir.sass.hazards.verify import examine
+from sasswrap.ir.sass.hazards.verify import examine, is_hand_assembled
 
 ILLEGAL = "illegal"
 _CONTROL_START = 13
+_clean: dict[tuple[object, ...], int] = {}
+"""A library holds many functions more than once."""
 
 
 class Problem(NamedTuple):
@@ -28,6 +31,11 @@ class Problem(NamedTuple):
 
 def of_function(function: Function) -> tuple[list[Problem], int]:
     """The problems, and how many instructions were checked."""
+    section, cubin = function._section, function._cubin
+    facts = (function.arch, function._span, section.size, section.is_kernel, section.resources, cubin.final)
+    key = (files.digest(function.code), *facts, tuple(section.relocated), is_hand_assembled(cubin))
+    if key in _clean:
+        return [], _clean[key]
     code = Code(function)
     found = [
         Problem(ILLEGAL, at, at, None, f"illegal instruction in {function.name}: {function._quote(at)}: {reason}")
@@ -35,6 +43,8 @@ def of_function(function: Function) -> tuple[list[Problem], int]:
     ]
     verdict = examine(code)
     found += [Problem(h.kind.value, h.first, h.second, h.register, h.describe(function)) for h in verdict.hazards]
+    if not found:
+        _clean[key] = verdict.checked
     return found, verdict.checked
 
 

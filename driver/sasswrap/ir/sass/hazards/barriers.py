@@ -19,7 +19,7 @@ _LEVEL = 8
 _WARPGROUP = 6
 """The counter of warpgroup MMAs, `gsb0`, as a barrier."""
 _DRAINED = 1 << 7
-"""Before sm_80, `BAR` lets no memory instruction keep a source unread."""
+"""The wait of `BAR`. Before sm_80 it lets no memory instruction keep a source unread."""
 _ANYONE = -1
 _GENERAL = registers.FILES["R"]
 _PREDICATES = [registers.of_guard(guard) for guard in range(32)]
@@ -31,10 +31,11 @@ Open = dict[tuple[bool, str, int, int, int], int]
 def hazards(code: Code, slow: set[Shape], strict: bool) -> Iterator[Hazard]:
     """Accesses that are alike are followed as one. Only if that finds something are they followed apart.
 
-    Unless `strict`, a guarded result that is only overwritten is taken to be one that no thread asked for.
+    Unless `strict`, a guarded result that is only overwritten is taken to be one that no thread asked for,
+    and `BAR` is taken to finish every access to shared memory.
     """
-    if suspects := _Search(code, slow, 0).run().suspects:
-        for (is_result, first, second), (bits, cover) in _Search(code, slow, suspects).run().found.items():
+    if suspects := _Search(code, slow, strict, 0).run().suspects:
+        for (is_result, first, second), (bits, cover) in _Search(code, slow, strict, suspects).run().found.items():
             is_read = code.facts[second].reads & bits
             if is_result and not (strict or is_read or code.facts[first].guard == ALWAYS):
                 continue
@@ -64,7 +65,7 @@ def _own_wait(one: Facts) -> int:
 
 
 class _Search:
-    def __init__(self, code: Code, slow: set[Shape], named: int) -> None:
+    def __init__(self, code: Code, slow: set[Shape], strict: bool, named: int) -> None:
         """With `named`, only those registers are followed, and each access keeps its instruction's index."""
         self._code, self._named = code, named
         self.suspects = 0
@@ -79,7 +80,8 @@ class _Search:
             one[3] in queued or write + read < 2 * NO_BARRIER or code.drains
             for one, write, read in zip(code.facts, code.write_barriers, code.read_barriers, strict=True)
         ]
-        self._drained = _DRAINED if code.sm < 80 else 0
+        self._read_by_bar = {"memory": _DRAINED} if code.sm < 80 or not strict else {}
+        self._done_by_bar = {} if strict else {"shared": _DRAINED}
         if waiters := {shape for shape in shapes if shape.mnemonic in units.WAITING}:
             for index, one in enumerate(code.facts):
                 if one[3] in waiters:
@@ -180,10 +182,10 @@ class _Search:
                 key = (True, "", guard, fetched, first)  # Its predicate comes as soon as its address has been read.
                 state[key], writes = state.get(key, 0) | early, writes & ~early
             if writes & followed and (done or shape in self._slow):
-                key = (True, unit.write_queue, guard, done, first)
+                key = (True, unit.write_queue, guard, done | self._done_by_bar.get(unit.write_queue, 0), first)
                 state[key] = state.get(key, 0) | writes & followed
             if sources := reads & _GENERAL & followed & ~writes:
-                key = (False, unit.read_queue, guard, fetched | self._drained * (unit.read_queue == "memory"), first)
+                key = (False, unit.read_queue, guard, fetched | self._read_by_bar.get(unit.read_queue, 0), first)
                 state[key] = state.get(key, 0) | sources
         return state
 

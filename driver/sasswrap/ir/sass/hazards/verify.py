@@ -34,8 +34,8 @@ def find_hazards(function: Function) -> list[Hazard]:
 
 
 def examine(code: Code, strict: bool = False) -> Verdict:
-    """NVIDIA's hand-assembled code takes two liberties that ptxas does not. With `strict` they count there too."""
-    strict = strict or not _is_hand_assembled(code.function._cubin)
+    """NVIDIA's hand-assembled code takes liberties that ptxas does not. With `strict` they count there too."""
+    strict = strict or not is_hand_assembled(code.function._cubin)
     table = latencies.load(code.sm)
     slow = table.slow_shapes(code)
     found = [
@@ -52,7 +52,7 @@ def examine(code: Code, strict: bool = False) -> Verdict:
 
 
 @lru_cache(maxsize=1)
-def _is_hand_assembled(cubin: Cubin) -> bool:
+def is_hand_assembled(cubin: Cubin) -> bool:
     note = cubin._by_name.get(".note.nv.tkinfo")
     return note is not None and b"nvasm" in bytes(cubin._elf.contents(note))
 
