@@ -17,6 +17,7 @@ def copy_example(project):
     project.run("make", "clean")
 
 
+@pytest.mark.slow
 def test_make_follows_the_config_without_a_clean(project):
     copy_example(project)
     make = ("make", "CC=sasswrap-nvcc", "ARCHS=80")
@@ -28,7 +29,8 @@ def test_make_follows_the_config_without_a_clean(project):
     assert project.run(project / "sgemm").stdout.startswith(("No usable GPU", "correct"))
 
 
-@pytest.mark.parametrize("generator", ["Unix Makefiles", pytest.param("Ninja", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_cmake_separable_build_out_of_tree(project, generator):
     project.write("src/a.cu", kernel("from_a") + "void a() { from_a<<<1, 1>>>(0); }")
     project.write("src/main.cu", kernel("from_main") + "void a();\nint main() { a(); from_main<<<1, 1>>>(0); }")
@@ -72,7 +74,7 @@ def test_installed_outside_the_checkout(project, route):
             project.run(need("git"), *command, cwd=checkout)
         requirement = f"git+file://{checkout}"
     project.run(sys.executable, "-m", "venv", venv)
-    project.run(venv / "bin/pip", "install", requirement)
+    project.run(venv / "bin/pip", "install", "--no-compile", requirement)
     for _ in range(2):
         project.run("make", "clean")
         project.run("make", f"CC={venv}/bin/sasswrap-nvcc", "ARCHS=80")

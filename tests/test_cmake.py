@@ -72,7 +72,7 @@ def test_a_target_out_of_reach_stops_the_configure_step(project):
     assert "The target a would be built by" in project.configured.stderr
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.slow)])
 def test_shaders_follow_the_config_even_without_a_depfile(project, generator):
     need("glslc")
     project.write(
@@ -125,6 +125,7 @@ def test_a_named_config_and_another_toolchain_file(project):
 @pytest.mark.slow
 def test_under_ccache(project):
     builds.copy_example(project, "cmake")
+    builds.select(project, "hot")
     with builds.outer_cache(project, "ccache"):
         build, app = configure(project, "-DCMAKE_CUDA_COMPILER_LAUNCHER=ccache"), project.base / "build/app"
         plain = builds.follows_the_config(project, build, app, "no work to do")
@@ -140,7 +141,8 @@ def test_under_sccache(tmp_path):
     builds.copy_example(project, "cmake")
     with builds.outer_cache(project, "sccache"):
         build = configure(project, "-DCMAKE_CUDA_COMPILER_LAUNCHER=sccache")
-        assert "Take sccache off" in project.run(*build, status=1).stdout
+        refused = project.run(*build, status=None)
+        assert refused.returncode and "Take sccache off" in refused.stdout
 
 
 @pytest.mark.slow

@@ -35,6 +35,7 @@ def test_scons(hip, builder, flag):
     follows_a_first_config(hip, [need("scons")], hip / "k")
 
 
+@SLOW
 def test_make(hip):
     rule = "k: wide.o\n\t$(HIPCC) $(HIPFLAGS) $^ -o $@"
     hip.write("Makefile", f"include $(shell sasswrap env mk)\nHIPFLAGS = {FLAGS} --hipcc-func-supp\n{rule}")

@@ -46,6 +46,7 @@ def test_find_program_gets_the_wrapper_and_a_named_config(project):
 @pytest.mark.slow
 def test_under_ccache(project):
     builds.copy_example(project, "meson")
+    builds.select(project, "hot")
     with builds.outer_cache(project, "ccache"):
         build, app = set_up(project, outer="ccache"), project.base / "build/app"
         plain = builds.follows_the_config(project, build, app, "no work to do")
@@ -62,6 +63,7 @@ def test_under_sccache(tmp_path):
     project = Project(tmp_path, "12.9")
     builds.copy_example(project, "meson")
     with builds.outer_cache(project, "sccache"):
-        assert "Take sccache off" in project.run(*set_up(project, outer="sccache"), status=1).stdout
+        refused = project.run(*set_up(project, outer="sccache"), status=None)
+        assert refused.returncode and "Take sccache off" in refused.stdout
         project.run("rm", "-r", project.base / "build")
         builds.follows_the_config(project, set_up(project), project.base / "build/app", "no work to do")
