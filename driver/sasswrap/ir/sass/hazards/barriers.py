@@ -31,13 +31,14 @@ Open = dict[tuple[bool, str, int, int, int], int]
 def hazards(code: Code, slow: set[Shape], strict: bool) -> Iterator[Hazard]:
     """Accesses that are alike are followed as one. Only if that finds something are they followed apart.
 
-    Unless `strict`, a guarded result that is only overwritten is taken to be one that no thread asked for,
-    and `BAR` is taken to finish every access to shared memory.
+    Unless `strict`, a guarded result counts only if it is read in its own block, since a later branch may depend on
+    the guard, and `BAR` is taken to finish every access to shared memory.
     """
     if suspects := _Search(code, slow, strict, 0).run().suspects:
         for (is_result, first, second), (bits, cover) in _Search(code, slow, strict, suspects).run().found.items():
             is_read = code.facts[second].reads & bits
-            if is_result and not (strict or is_read or code.facts[first].guard == ALWAYS):
+            is_near = is_read and code.flow.block_at(code.offsets[first]) is code.flow.block_at(code.offsets[second])
+            if is_result and not (strict or is_near or code.facts[first].guard == ALWAYS):
                 continue
             register = registers.names(bits)[0]
             kind = Kind.WRITE_BARRIER if is_result else Kind.READ_BARRIER
