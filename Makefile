@@ -16,13 +16,16 @@ SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
 CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13 cublasLt.so.13)
 
-.PHONY: demo test lint bench bench-sass corpus tables clean
+.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders corpus gpu-check tables spirv-table clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
 
 test: lint .toolkits/.ready
 	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_FLAGS)
+
+test-slow: .toolkits/.ready .toolkits/frameworks/.ready
+	$(BIN)/pytest -n auto --dist worksteal -m slow $(PYTEST_FLAGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -36,11 +39,30 @@ bench: .toolkits/.ready
 bench-sass: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 	$(BIN)/python tools/bench_sass.py $(call library,nvjpeg.so.12 cublas.so.13)
 
+bench-hip: .toolkits/.ready
+	$(BIN)/python tools/bench_hip.py
+
+bench-shaders: .toolkits/.ready
+	$(BIN)/python tools/spirv_bench.py
+
+gpu-check: .venv/.demo
+	PYTHONPATH=tools $(BIN)/python -m gpu_check --sm '$(SM)'
+
 corpus: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 	$(BIN)/python tools/corpus.py $(CORPUS_FLAGS) $(CORPUS)
 
 tables: .toolkits/.ready $(LEARN_FROM)
 	PYTHONPATH=tools $(BIN)/python -m sass_tables $(call library,$(SAMPLED))
+
+spirv-table: .toolkits/.ready
+	$(BIN)/python tools/spirv_table.py .toolkits/shaders/include/spirv/unified1
+	$(BIN)/ruff format driver/sasswrap/ir/spirv
+
+# PyTorch brings Triton, and takes 5 GB.
+.toolkits/frameworks/.ready: | .venv/.made
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet torch==2.14.1 ninja setuptools
+	touch $@
 
 $(LIBS)/%: | .venv/.made
 	$(BIN)/python -m pip install --quiet --no-deps --target $@.partial $(subst @,==,$*)

@@ -10,6 +10,17 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of each test, CI runs every case on CUDA 13 and the first on 12.9."""
+    seen = set()
+    for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("each_toolkit") == "12.9":
+            if item.function in seen:
+                item.add_marker(pytest.mark.slow)
+            seen.add(item.function)
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

@@ -9,7 +9,8 @@ import random
 
 import pytest
 
-from support.project import APPLY, REPORT, gencode, kernel
+from support.project import APPLY, REPORT, Project, gencode, kernel
+from support.toolkits import HOMES
 
 SOURCE = """\
 #include "a.h"
@@ -88,8 +89,9 @@ def build(project, state, **more):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_EDIT_SEEDS", 1))))
-def test_cached_build_equals_uncached(each_toolkit, seed):
-    project, chance = each_toolkit, random.Random(f"{seed} {each_toolkit.toolkit}")
+@pytest.mark.parametrize("toolkit", [pytest.param(name, marks=[pytest.mark.slow] * (name != "13")) for name in HOMES])
+def test_cached_build_equals_uncached(tmp_path, toolkit, seed):
+    project, chance = Project(tmp_path, toolkit), random.Random(f"{seed} {toolkit}")
     project.env["SASSWRAP_CACHE_BASE_DIR"] = project.dir
     states, names = [{name: values[0] for name, values in CHOICES.items()} | {"sasswrap.toml": APPLY}], []
     for number in range(EDITS):

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lays out the two toolkits that the tests run against, in .toolkits/cuda13 and .toolkits/cuda12, and their servers.
+# Lays out the compilers and servers that the tests run against, in .toolkits.
 set -eu
 mkdir -p .toolkits
 
@@ -16,15 +16,24 @@ if [ ! -x .toolkits/nginx/usr/sbin/nginx ]; then
         echo "Debian's nginx cannot be had, so its tests will be skipped. Try apt-get update." >&2
 fi
 
+# slangc's makers ship it in this wheel, whose other needs are of no use here.
+rm -rf .toolkits/libraries/slangtorch
+.venv/bin/python -m pip install --quiet --no-deps --target .toolkits/libraries/slangtorch slangtorch==1.3.22
+chmod +x .toolkits/libraries/slangtorch/slangtorch/bin/slangc
+
 # No wheel has nvcc 12. Its nvdisasm is the last to read sm_70. The two caches are peers in tests and benchmarks.
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then
-    echo "micromamba, mamba and conda are all missing, so the tests on CUDA 12.9, mlir-opt and servers will be skipped." >&2
+    echo "micromamba, mamba and conda are all missing, so the tests on what conda-forge has will be skipped." >&2
     exit 0
 fi
 rm -rf .toolkits/cuda12
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/cuda12" --override-channels --channel conda-forge \
     cuda-nvcc-tools=12.9 cuda-nvcc-impl=12.9 cuda-nvdisasm=12.9 ccache sccache
+
+rm -rf .toolkits/shaders
+"$conda" create --yes --quiet --prefix "$PWD/.toolkits/shaders" --override-channels --channel conda-forge \
+    shaderc glslang spirv-tools spirv-headers
 
 rm -rf .toolkits/mlir
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/mlir" --override-channels --channel conda-forge mlir

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(natural-yield-c C)
 
-find_package(sasswrap REQUIRED)
+find_package(sasswrap REQUIRED COMPONENTS pass-api)
 
 add_library(natural-yield-c SHARED natural_yield.c)
 target_link_libraries(natural-yield-c PRIVATE sasswrap::pass-api)

@@ -45,7 +45,10 @@ class StepCache:
         self.loose: dict[str, tuple[str, dict[str, str]]] = {}
         """For each output that had names taken out: the digest of the rest, and those names by their labels."""
         self._before_running = before_running
-        self._meanwhile = [*plan.meanwhile, partial(import_module, "sasswrap.cache.headers")]
+        self._meanwhile: list[Callable[[], object]] = [
+            *plan.meanwhile,
+            partial(import_module, "sasswrap.cache.headers"),
+        ]
         self._running: dict[Step, _Attempt] = {}
         self.use_spare_time = memo.use_spare_time
 

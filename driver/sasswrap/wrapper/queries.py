@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 
-from sasswrap import process
+from sasswrap import files, process
 from sasswrap.cache import stats
 from sasswrap.cache.store import Store
 from sasswrap.compilers import locate
@@ -35,10 +36,17 @@ def run(name: str, invocation: Invocation, launched: str | None, named_config: s
 def _digest(document: Document | None) -> str | None:
     if document is None:
         return None
-    from sasswrap.engine import pipeline
+    from sasswrap.engine import modules, pipeline
 
     try:
         loaded = pipeline.load(document)
     except Error:
         return _BROKEN
-    return loaded.digest() if loaded.applies else None
+    imported = sorted(set(filter(os.path.isfile, modules.plugins_code())))
+    facts = [loaded.digest(), *(files.digest(files.read(path)) for path in imported)]
+    if {"ccache", "sccache"} & set(process.callers()):
+        # They keep the depfile too. It must name this config, or an edit from report to apply would rebuild nothing.
+        facts.append(document.path)
+    elif not loaded.applies:
+        return None
+    return files.digest(ascii(facts).encode())
