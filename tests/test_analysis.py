@@ -143,8 +143,9 @@ def test_inspect_draws_the_edges_that_nvdisasm_draws(sgemm):
     starts = {name: int(at, 16) for name, at in re.findall(r'^"(\S+)"\n\[label=".*?([0-9a-f]{4}):', theirs, re.M)}
     edges = {(starts[a], starts[b]) for a, b in re.findall(r'^"(\S+)":\S+ -> "(\S+)":', theirs, re.M)}
     ours = {(b["start"], blocks[s]["start"]) for b in blocks if b["reachable"] for s in b["successors"]}
-    closing = next(b["start"] for b in blocks if not b["reachable"])  # nvdisasm links the last EXIT to the padding.
-    assert ours == {edge for edge in edges if edge[1] != closing} and any(b <= a for a, b in edges)
+    firsts = [b["start"] for b in blocks]  # nvdisasm also starts a block at each label, as at an EXIT.
+    assert ours == {(max(at for at in firsts if at <= a), b) for a, b in edges if b in firsts}
+    assert any(b <= a for a, b in ours)
     assert "holds no SASS" in sgemm.fails("sasswrap", "inspect", "sgemm.cubin", "--cfg", "--fn", "none")
 
 

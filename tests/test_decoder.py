@@ -33,7 +33,10 @@ def random_word(form, chance):
     return control.REUSE.put(word | QUIET, flags)
 
 
-@pytest.mark.parametrize("sm", architectures.EDITABLE)
+@pytest.mark.parametrize(
+    "sm",
+    [pytest.param(sm, marks=[pytest.mark.slow] * (sm not in (70, 86, 90, 100, 120))) for sm in architectures.EDITABLE],
+)
 def test_whatever_is_decoded_is_what_nvdisasm_says_and_encodes_back(sm):
     """Random words of every form, and each again with any one bit flipped, which often makes another instruction."""
     need(oracle.tool("nvdisasm", sm))
@@ -50,6 +53,7 @@ def test_whatever_is_decoded_is_what_nvdisasm_says_and_encodes_back(sm):
     assert (wrong[:5], tally.mismatches[:5]) == ([], [])
 
 
+@pytest.mark.slow
 def test_the_corpus_gate_on_nvjpeg():
     tool("nvdisasm"), tool("nvdisasm", "12.9")
     command = [sys.executable, ROOT / "tools" / "corpus.py", need(NVJPEG), "--json", "--jobs=1", "--words-only"]
@@ -59,10 +63,22 @@ def test_the_corpus_gate_on_nvjpeg():
     modern = [counts for arch, counts in report["counts"].items() if int(arch[3:]) >= 70]
     assert len(report["counts"]) == 15 and sum(counts["instructions"] for counts in modern) == 728_680
     assert all(counts["decoded"] == counts["instructions"] for counts in modern)
+    assert all(counts["verified"] > 0.98 * counts["instructions"] for counts in modern)
     assert sum(counts["by natural-yield"] for counts in modern) == 7505
 
 
-def test_the_corpus_gate_can_fail(project, built):
+def test_the_corpus_gate_passes_and_can_fail(project, built):
+    gate = ("python", ROOT / "tools" / "corpus.py", "--jobs=1", "--words-only")
+    assert "The gate is passed" in project.run(*gate, built / "k.cubin").stdout
+    plain = (built / "k.cubin").read_bytes()
+    code = judge.code(plain)["hot"]
+    project.write(
+        "bad.cubin",
+        plain.replace(
+            code, b"".join(control.WAIT_MASK.put(word, 0).to_bytes(16, "little") for word in judge.words(code))
+        ),
+    )
+    assert "alarm: bad.cubin: write-barrier hazard" in project.run(*gate, "bad.cubin", "--no-passes", status=1).stdout
     project.write(
         "restless.py",
         """
@@ -74,7 +90,7 @@ def test_the_corpus_gate_can_fail(project, built):
         """,
     )
     project.configure('plugins = ["restless.py"]\n[[pass]]\nname = "restless"\nmode = "apply"')
-    gate = ("python", ROOT / "tools" / "corpus.py", built / "k.cubin", "--config", "sasswrap.toml")
+    gate += (built / "k.cubin", "--config", "sasswrap.toml")
     assert "a second run changes more" in project.run(*gate, status=1).stdout
 
 

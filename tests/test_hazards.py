@@ -8,6 +8,7 @@ from sasswrap.api.analysis import find_hazards, required_stall
 from sasswrap.ir.sass import architectures, audit, control
 from sasswrap.ir.sass.hazards import edits, latencies
 from support.sass_programs import CARRIER, program
+from test_decoder import random_word
 
 LOAD = "LDS R0, [R1]"
 MMA = "HGMMA.64x8x16.F32 R24, gdesc[UR4], R24"
@@ -144,8 +145,6 @@ def test_an_edit_that_is_waved_through_adds_no_hazard():
 
 @pytest.mark.parametrize("sm", [70, 90, 120])
 def test_any_words_can_be_verified(sm):
-    from test_decoder import random_word
-
     chance, function = random.Random(sm), program("NOP\n" * 40, sm=sm)
     forms = [form for opcode in range(4096) for form in function._isa.forms(opcode)]
     kinds = set()

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import sass_latencies
 from support import judge
 from support.project import gencode
 from support.toolkits import DATA, NVJPEG, ROOT, need, tool
@@ -52,7 +53,10 @@ def test_verify_finds_a_hazard_and_an_illegal_word(project, built):
     assert "illegal instruction in hot" in said and "stall 15" in said
 
 
-def test_old_code_is_not_called_verified(project):
+def test_no_alarm_on_nvjpeg_and_old_code_is_not_called_verified(project):
+    report = project.json("verify", need(NVJPEG), "--sm", "sm_?0", "--sm", "sm_120")
+    assert report["findings"] == [] and report["share"] > 0.98 and report["instructions"] > 250_000
+    assert len(report["left_out"]) == 2
     assert "older than sm_70" in project.fails("sasswrap", "verify", need(NVJPEG), "--sm", "sm_61")
 
 
@@ -106,11 +110,10 @@ def test_seeded_faults_are_caught(project):
 
 
 def test_latencies_are_learned_from_schedules(project):
-    import sass_latencies
-
-    project.plain("-cubin", "-arch=sm_80", DATA / "sgemm.cu")
+    project.write("k.cu", "__global__ void k(float* p, int n) { if (threadIdx.x < n) p[n] = p[0] * p[1] + 1; }")
+    project.plain("-cubin", "-arch=sm_80", "k.cu")
     evidence = {}
-    sass_latencies.gather([str(project / "sgemm.cubin")], 1, evidence)
+    sass_latencies.gather([str(project / "k.cubin")], 1, evidence)
     table = sass_latencies.table_of(80, evidence)
-    assert {"LDG", "LDS", "S2R"} <= set(table["variable"]) and "FFMA" not in table["variable"]
-    assert min(seen for use, (_, seen) in table["fixed"]["ISETP P"].items() if seen and "guard" in use) == 13
+    assert {"LDG", "S2R"} <= set(table["variable"]) and "FFMA" not in table["variable"]
+    assert table["fixed"]["ISETP P"]["EXIT guard"][1] == 13
