@@ -44,8 +44,9 @@ def _follow(code: Code, first: int, flag: int, kept: int, idle_flags: bool) -> I
                 reason = f"reuse flag {'ABC'[flag]} keeps {register}, which is overwritten before it is used again"
                 yield code.hazard(Kind.REUSE, first, index, register, reason)
             return
-        displaces = read & bank and facts[index].shape.form is facts[first].shape.form
-        if displaces or facts[index].shape.flow is not Flow.NEXT:
+        shape = facts[index].shape  # ptxas puts in the LEAs of shared addresses after it has set the flags.
+        displaces = read & bank and shape.form is facts[first].shape.form and shape.mnemonic != "LEA"
+        if displaces or shape.flow is not Flow.NEXT:
             break
     if idle_flags:
         register = registers.names(kept)[0]
