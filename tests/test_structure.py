@@ -72,9 +72,23 @@ def test_a_generated_shader_without_its_merges_gives_the_same_bits(seed):
     check_generated(seed)
 
 
+def driver_is_sound():
+    """Mesa 22.3 goes on computing a loop's values for the invocations that have left it. No pass runs here."""
+    source = """#version 450
+    layout(local_size_x = 16) in; layout(binding = 0) buffer Data { uvec4 data[]; };
+    void main() {
+        uvec4 s = data[gl_LocalInvocationID.x], v = s.wzyx; uint n = s.w; int i = 0;
+        do { v.w ^= n; int j = 0; do { n += v.x; } while (++j < 2); } while (++i < int(s.x & 3u));
+        data[gl_LocalInvocationID.x] = v;
+    }"""
+    x, _, _, w = struct.unpack_from("4I", shadergen.BUFFERS[0])
+    return struct.unpack_from("4I", results(shadergen.compile_glsl(source, "comp", "-O"), "comp")[0])[3] == x ^ w
+
+
 @pytest.mark.slow
 def test_many_generated_shaders():
-    for seed in range(8, 200):
+    miscompiled = set() if driver_is_sound() else {31, 56, 193}  # They are equal on SwiftShader.
+    for seed in set(range(8, 200)) - miscompiled:
         check_generated(seed)
 
 
@@ -167,6 +181,16 @@ def test_an_image_and_a_pointer_are_made_again_where_a_flag_has_come_between():
     assert (text.count("OpAccessChain"), text.count("OpLoad"), text.count(" NonUniform")) == (4, 3, 6)
     pixels = struct.unpack("256f", lavapipe.render(rebuilt, size=8, textures=0))
     assert pixels[::32] == (0, 2, 4, 6, -1, -1, -1, -1)
+
+
+def test_an_image_that_cannot_be_made_again_declines_the_function_and_leaves_no_trace():
+    text = (DATA / "opaque_exit.spvasm").read_text()
+    text = text.replace("%images =", "%to_copy = OpTypePointer Function %Sampled %images =")
+    text = text.replace("%strip =", "%copy = OpVariable %to_copy Function %strip =")
+    text = text.replace("%Sampled %slot", "%Sampled %copy")
+    said, code = [], assemble(text)
+    assert run(code, Structurize(), said=said) == code
+    assert "would have to pass through a phi" in said[0]
 
 
 def kernels(folder):

@@ -25,7 +25,8 @@ def write_inputs(folder: Path, loops: int) -> None:
     )
     body = "".join(map(GLSL_LOOP.format, range(loops)))
     (folder / "in.comp").write_text(
-        f"#version 450\nlayout(binding = 0) buffer B {{ uint d[]; }};\nvoid main() {{ uint v = d[0];\n{body}d[0] = v; }}"
+        f"#version 450\nlayout(binding = 0) buffer B {{ uint d[]; }};\n"
+        f"void main() {{ uint v = d[0];\n{body}d[0] = v; }}"
     )
     lines = subprocess.check_output(["glslc", "-S", "in.comp", "-o", "-"], cwd=folder).splitlines()
     stripped = b"\n".join(line for line in lines if b"Merge" not in line)

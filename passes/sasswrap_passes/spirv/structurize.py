@@ -115,16 +115,25 @@ class _Emitter:
         old = self.old[loop.node]
         self._write(*old.phis, Instruction("LoopMerge", operands=(merge, latch, 0)), branch(body))
         self.old[loop.node] = Block(old.label, [item for item in old.instructions if item.op != "Phi"], old.trailer)
-        yield self._sequence(loop.sequences[0], body, latch)
+        items, last = list(loop.sequences[0]), branch(header)
+        match items[-3:]:
+            case [Nest(lone_exit=(_, _)) as test, Take(), Leave("continue", target)] if target is loop:
+                if loop.continues == 1:  # It is a do-while, whose test belongs in the continue target.
+                    items, last = items[:-3], self._exit_or(test, header)
+        yield self._sequence(items, body, latch)
         self._start(latch)
-        self._write(branch(header))
+        self._write(last)
+
+    def _exit_or(self, nest: Nest[int], onward: int) -> Instruction:
+        assert nest.lone_exit
+        old, (edge, leave) = self.old[nest.node], nest.lone_exit
+        exit_, other = old.successors[edge], old.successors[1 - edge]
+        return old.terminator.renamed({exit_: self.targets[leave.kind, leave.nest], other: onward})
 
     def _selection(self, nest: Nest[int], merge: int) -> Recursive[None]:
         module, old = self.module, self.old[nest.node]
-        if lone_exit := nest.lone_exit:
-            edge, leave = lone_exit
-            onward = {old.successors[edge]: self.targets[leave.kind, leave.nest], old.successors[1 - edge]: merge}
-            self._write(old.terminator.renamed(onward))
+        if nest.lone_exit:
+            self._write(self._exit_or(nest, merge))
             return
         starts = [merge if all(isinstance(i, Take) for i in items) else module.new_id() for items in nest.sequences]
         if nest.kind == "block":  # A switch with only a default is a block that can be left.

@@ -48,6 +48,7 @@ class Nest(Generic[Node]):
     """One that runs off its end leaves the construct. A loop's never does."""
     is_left: bool = False
     """If not, the sequence around it ends here."""
+    continues: int = 0
 
     @property
     def lone_exit(self) -> tuple[int, Leave[Node]] | None:
@@ -75,6 +76,12 @@ class _Piece(Generic[Node]):
     items: deque[Item[Node]] = field(default_factory=deque)
     depth: int = 0
     falls: bool = True
+
+    @property
+    def weight(self) -> tuple[bool, int, int, bool]:
+        """The heavier arm is the main path. So a loop's test is `if (c) break`, as in what compilers write."""
+        last = self.items[-1]
+        return self.falls, self.depth, len(self.items), isinstance(last, Leave) and last.kind == "continue"
 
     def then(self, rest: _Piece[Node]) -> _Piece[Node]:
         if len(self.items) < len(rest.items):
@@ -179,7 +186,7 @@ class Structure(Generic[Node]):
         if is_switch:
             self._breakable[onward].pop()
         elif not all(arm.falls for arm in arms):  # One arm is then the code after the if, so early exits stay flat.
-            edge = max((1, 0), key=lambda edge: (arms[edge].falls, arms[edge].depth, len(arms[edge].items)))
+            edge = max((1, 0), key=lambda edge: arms[edge].weight)
             after, arms[edge], nest.exit = arms[edge], _Piece(), None
             piece = _nested(nest, arms)
             if self._has_conditional_exits and nest.lone_exit:
@@ -200,6 +207,7 @@ class Structure(Generic[Node]):
             leave.nest.is_left = True
         else:
             leave = Leave("continue", self._open_loops[target])
+        leave.nest.continues += leave.kind == "continue"
         return _Piece(deque([leave]), falls=False)
 
 

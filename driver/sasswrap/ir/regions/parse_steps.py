@@ -152,7 +152,8 @@ class StepParser:
             return self._literal(type_)
         if not NAME.fullmatch(op := tokens.peek()[:40]):
             raise tokens.unexpected("an operation")
-        raise Invalid(line, f"{op} is not an operation ({suggest(op, sorted([*ARITHMETIC, *_OTHERS]))})")
+        nearest = suggest(op, sorted([*ARITHMETIC, *_OTHERS]))
+        raise Invalid(line, f"{op} is not an operation ({nearest[0].lower()}{nearest[1:]})")
 
     def _literal(self, type_: Type) -> Instruction:
         tokens, line, numbers = self.tokens, self.tokens.line, []
