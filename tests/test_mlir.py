@@ -23,7 +23,9 @@ def lift(project, path, *options):
     return (project / "k.mlir").read_text()
 
 
-@pytest.mark.parametrize("name", ["k.cubin", "zstd.fatbin", "libk.a", "app"])
+@pytest.mark.parametrize(
+    "name", ["k.cubin", "libk.a", *(pytest.param(name, marks=pytest.mark.slow) for name in ("zstd.fatbin", "app"))]
+)
 def test_text_goes_through_mlir_opt_and_comes_back_as_the_same_bytes(project, built, name):
     lift(project, built / name)
     mlir_opt = (need(ROOT / ".toolkits/mlir/bin/mlir-opt"), "--allow-unregistered-dialect", "k.mlir", "-o")

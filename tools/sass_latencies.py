@@ -35,6 +35,8 @@ _IDLE = 3
 """A stall of this length is no matter of issue rates: the compiler was waiting for something."""
 _PROOF, _HINT = 24, 3
 """So many distinct pairs of words must have been kept apart to prove a latency, or to repeat one that is proven."""
+_UNEVEN = ("F2F", "F2I", "I2F", "FRND", "WARPSYNC")
+"""Rare forms of these take their sources sooner than the usual ones."""
 _MANY_USERS = 6
 _BETWEEN_USERS = 2
 """By how many cycles the latencies of one result differ, as a rule, from one user to another."""
@@ -164,7 +166,7 @@ def _rows(uses: dict[str, Least], role: str, lowest: int) -> dict[str, list[int]
     floor = 0 if role == "write" else own if settled else lowest
     rows = {f"{latencies.ANY} {role}": [floor, 0]}
     for use, least in uses.items():
-        is_sure = least.cycles in proven and len(least.padded) >= _HINT
+        is_sure = least.cycles in proven and len(least.padded) >= _HINT and use.split()[0] not in _UNEVEN
         rows[use] = [least.cycles if is_sure else floor, least.cycles]
     return rows
 

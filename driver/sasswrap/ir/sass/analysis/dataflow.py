@@ -68,7 +68,7 @@ class DefUse(_Analysis):
         flow, bit, start = self.flow, registers.named(register), self.flow.block_at(offset)
         if flow.unknown:
             return None
-        found, seen = set(), set()
+        found, seen = set(), set[int]()
         waiting = [(start, range(flow._indexes(start).start, flow._index(offset)))]
         while waiting:
             block, indexes = waiting.pop()
