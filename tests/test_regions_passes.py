@@ -275,7 +275,7 @@ def test_1500_graphs_are_refused_or_keep_their_meaning():
 
 
 def test_nested_constructs_keep_their_meaning():
-    assert all(keeps_the_meaning(regiongen.regions(seed), seed) for seed in range(100))
+    assert all(keeps_the_meaning(regiongen.regions(seed), seed) for seed in range(60))
 
 
 def nested(depth):

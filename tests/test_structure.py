@@ -79,7 +79,7 @@ def driver_is_sound():
     void main() {
         uvec4 s = data[gl_LocalInvocationID.x], v = s.wzyx; uint n = s.w; int i = 0;
         do { v.w ^= n; int j = 0; do { n += v.x; } while (++j < 2); } while (++i < int(s.x & 3u));
-        data[gl_LocalInvocationID.x] = v;
+        data[gl_LocalInvocationID.x] = uvec4(v.w, n, 0, v.w);
     }"""
     x, _, _, w = struct.unpack_from("4I", shadergen.BUFFERS[0])
     return struct.unpack_from("4I", results(shadergen.compile_glsl(source, "comp", "-O"), "comp")[0])[3] == x ^ w
@@ -92,7 +92,7 @@ def test_many_generated_shaders():
         check_generated(seed)
 
 
-@pytest.mark.parametrize("seeds", [range(60), pytest.param(range(60, 1000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(40), pytest.param(range(40, 1000), marks=pytest.mark.slow)])
 def test_graphs_of_gotos_are_refused_or_give_the_right_numbers(seeds):
     refused = flagged = 0
     for seed in seeds:
