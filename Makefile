@@ -44,6 +44,7 @@ bench-hip: .toolkits/.ready
 
 bench-shaders: .toolkits/.ready
 	$(BIN)/python tools/spirv_bench.py
+	$(BIN)/python tools/structure_bench.py
 
 gpu-check: .venv/.demo
 	PYTHONPATH=tools $(BIN)/python -m gpu_check --sm '$(SM)'

@@ -1,6 +1,7 @@
 """`structurize` and `break-flags` on SPIR-V, judged by spirv-val, lavapipe and a check of the structure."""
 
 import re
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -26,6 +27,7 @@ int main(void) {
     for (unsigned i = 0; i < 8; i++) printf("%u ", d[i]);
   }
 }"""
+LLVM = 19 if shutil.which("llvm-spirv-19") else 15  # Debian 13 has the one, and 12 the other.
 LIBCLC = Path("/usr/lib/clc/spirv64-mesa3d-.spv")
 
 
@@ -194,19 +196,19 @@ def test_an_image_that_cannot_be_made_again_declines_the_function_and_leaves_no_
 
 
 def kernels(folder):
-    clang = [need("clang-15"), "-cl-std=CL1.2", "-target", "spir64", "-O2", "-emit-llvm", "-c"]
+    clang = [need(f"clang-{LLVM}"), "-cl-std=CL1.2", "-target", "spir64", "-O2", "-emit-llvm", "-c"]
     subprocess.run([*clang, DATA / "goto.cl", "-o", "goto.bc"], cwd=folder, check=True)
-    subprocess.run([need("llvm-spirv-15"), "goto.bc", "-o", "goto.spv"], cwd=folder, check=True)
+    subprocess.run([need(f"llvm-spirv-{LLVM}"), "goto.bc", "-o", "goto.spv"], cwd=folder, check=True)
     return (folder / "goto.spv").read_bytes()
 
 
 def on_the_host(project, code):
     project.write("k.spv", code)
     project.write("main.c", DRIVER)
-    project.run(need("llvm-spirv-15"), "-r", "k.spv", "-o", "k.bc")
-    text = project.run(need("clang-15"), "-w", "-target", "spir64", "-S", "-emit-llvm", "k.bc", "-o", "-").stdout
+    project.run(need(f"llvm-spirv-{LLVM}"), "-r", "k.spv", "-o", "k.bc")
+    text = project.run(need(f"clang-{LLVM}"), "-w", "-target", "spir64", "-S", "-emit-llvm", "k.bc", "-o", "-").stdout
     project.write("k.ll", re.sub(r"spir_(kernel|func) | addrspace\(1\)|target (triple|datalayout).*", "", text))
-    project.run("clang-15", "-w", "k.ll", "main.c", "-o", "k")
+    project.run(f"clang-{LLVM}", "-w", "k.ll", "main.c", "-o", "k")
     return project.run("./k").stdout
 
 

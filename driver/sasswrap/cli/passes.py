@@ -21,7 +21,7 @@ def run(options: argparse.Namespace) -> int:
     document = find.find(options.config, None)
     registry = load_registry(schema.read(document) if document else None, options.passes)
     entries, lines = [], []
-    for cls in filter(None, map(registry.get, registry.names())):
+    for cls in dict.fromkeys(filter(None, map(registry.get, registry.names()))):
         summary = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
         lines.append(f"{cls.name} ({', '.join(kinds_of(cls))}): {summary}")
         described = []

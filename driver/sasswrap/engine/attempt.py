@@ -142,8 +142,9 @@ class Attempt:
     def _failure(self, function: str, cause: str) -> Error:
         stage, on = self.stage, f"{function} in " if function else ""
         source = f" from {stage.source}" if stage.is_plugin else ""
+        arch = self.image.arch and f" ({self.image.arch})"
         advice = "Fix the pass" if stage.is_plugin or isinstance(stage.pass_, ImagePass) else "Change the block"
         return Error(
-            printable(f"{stage.title}{source} failed on {on}{self.place.label} ({self.image.arch}): {cause}. ")
+            printable(f"{stage.title}{source} failed on {on}{self.place.label}{arch}: {cause}. ")
             + f"{advice}, or leave it out with SASSWRAP_SKIP={stage.block.id}."
         )

@@ -16,7 +16,7 @@ from sasswrap.engine.passes import Remark
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.engine.registry import describe_exception
 from sasswrap.errors import CheckFailed, Damaged, Error
-from sasswrap.ir.kinds import KINDS
+from sasswrap.ir.kinds import KINDS, TITLES
 from sasswrap.ir.module import Module, Routine
 
 Origins = Callable[[list[str]], Sequence[Origin | None]]
@@ -68,6 +68,8 @@ def lift(image: Image, place: Place) -> Module:
     try:
         return KINDS[image.kind].lift(image)
     except Damaged as cause:
+        if image.kind in ("regions", "llvm") and b"\0" not in image.data:  # Text that a person may have written.
+            raise Damaged(f"{place.label} is not valid {TITLES[image.kind]}: {cause}. Correct it.") from None
         raise place.damaged(cause) from None
 
 
@@ -88,7 +90,8 @@ def enforce(findings: Sequence[Finding]) -> None:
     broken = [item for item in findings if item.outcome is Outcome.FLAGGED and item.mode == "apply"]
     if broken:
         shown = [
-            f"pass {item.name} fails {_both_names(item.function)} for {item.arch} in {item.image}: {item.message}."
+            f"pass {item.name} fails {_both_names(item.function)}{item.arch and f' for {item.arch}'} in {item.image}: "
+            f"{item.message}."
             for item in broken[:_MAX_VIOLATIONS_SHOWN]
         ]
         more = f" There are {len(broken) - len(shown)} more." if broken[len(shown) :] else ""

@@ -12,6 +12,6 @@ class Specialise(ShaderPass):
 
     name = "specialise"
 
-    values: dict[str, bool | int | float]
+    values: dict[str, bool | int | float | list[bool | int | float]]
     keep_bindings: bool = False
     missing: Literal["error", "ignore"] = "error"
