@@ -29,6 +29,7 @@ def random_word(form, chance):
         for field in operand.fields:
             word |= field.mask & chance.choice([0, -1, 1 << chance.randrange(128), *[chance.getrandbits(128)] * 3])
     marking = [bit for bit in range(3) if form.reuse[bit] is not None and form.reuse[bit] >= 0]
+    marking = {form.reuse[bit]: bit for bit in marking}.values()  # On Volta two flags can mark one operand.
     flags = sum(1 << bit for bit in marking if chance.random() < 0.3)
     return control.REUSE.put(word | QUIET, flags)
 
@@ -43,12 +44,19 @@ def test_whatever_is_decoded_is_what_nvdisasm_says_and_encodes_back(sm):
     tables, chance = isa.load(sm), random.Random(sm)
     forms = [form for opcode in range(4096) for form in tables.forms(opcode)]
     words = [random_word(form, chance) for form in forms for _ in range(8)]
-    words = [word for word in (*words, *(word ^ 1 << chance.randrange(105) for word in words)) if tables.identify(word)]
+    flipped = [control.REUSE.put(word, 0) ^ 1 << chance.randrange(105) for word in words]  # Flags depend on the form.
+    words = [word for word in (*words, *flipped) if tables.identify(word)]
     assert len(forms) > 300 and len(words) > 8 * len(forms)
     tally, wrong = crosscheck.Tally(), []
     for word, answer in zip(words, oracle.disassemble(words, sm), strict=True):
         tally.check(tables, fields_of(tables, word, 0x800), word & control.MASK, 0x800, word)
-        if not (answer and answer.says(tables.text(word, answer.address))):
+        text = tables.text(word, answer.address if answer else 0)
+        if "cuda12" in oracle.tool("nvdisasm", sm).parts:  # It prints some signalling NaNs as quiet ones.
+            text, answer = (
+                text.replace("SNAN", "QNAN"),
+                answer and answer._replace(text=answer.text.replace("SNAN", "QNAN")),
+            )
+        if not (answer and answer.says(text)):
             wrong.append((hex(word), tables.text(word, 0), answer))
     assert (wrong[:5], tally.mismatches[:5]) == ([], [])
 

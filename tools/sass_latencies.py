@@ -141,24 +141,33 @@ def table_of(sm: int, found: dict[int, Evidence]) -> dict[str, object]:
     both = {pool.queues[name] for name in barred - variable}.intersection(_SIZED_BY_CHIP)
     either = {name for name, queue in pool.queues.items() if queue in both and not name.startswith("DMMA")}
     groups: dict[tuple[str, str], dict[str, Least]] = defaultdict(dict)
-    lowest: dict[tuple[str, str], int] = {}
     for (result, use), least in sorted(pool.least.items(), key=lambda item: item[0]):
-        role = use.partition(" ")[2]
-        groups[result, role][use] = least
-        place = result.partition(" ")[2], role
-        lowest[place] = min(least.cycles, lowest.get(place, least.cycles))
+        groups[result, use.partition(" ")[2]][use] = least
+    lowest = _lowest(found)
     fixed: dict[str, dict[str, list[int]]] = defaultdict(dict)
     for (result, role), uses in groups.items():
         name = result.partition(" ")[0]
         # An overwrite can overtake only the results that take longest.
         if name not in variable and (role != "write" or pool.queues[name] in _SIZED_BY_CHIP):
-            fixed[result] |= _rows(uses, role, lowest[result.partition(" ")[2], role])
+            # The low half of a wide product comes sooner than the high, and only an address needs both.
+            uneven = {*_UNEVEN, *(pool.queues.keys() - variable if "WIDE" in name and role == "read" else ())}
+            fixed[result] |= _rows(uses, role, lowest[result.partition(" ")[2], role], uneven)
             if pool.queues[name].endswith("MMA"):
                 fixed[result] |= _rows_of_an_mma(uses, role)
     return {"format": latencies.FORMAT, "variable": sorted(variable - either), "either": sorted(either), "fixed": fixed}
 
 
-def _rows(uses: dict[str, Least], role: str, lowest: int) -> dict[str, list[int]]:
+def _lowest(found: dict[int, Evidence]) -> dict[tuple[str, str], int]:
+    """By register file and role, the fewest cycles that any result takes on any chip."""
+    lowest: dict[tuple[str, str], int] = {}
+    for evidence in found.values():
+        for (result, use), least in evidence.least.items():
+            place = result.partition(" ")[2], use.partition(" ")[2]
+            lowest[place] = min(least.cycles, lowest.get(place, least.cycles))
+    return lowest
+
+
+def _rows(uses: dict[str, Least], role: str, lowest: int, uneven: set[str]) -> dict[str, list[int]]:
     """The fewest cycles seen may be more than are needed. Where they are not proven, the result's least stands in."""
     proven = {least.cycles for least in uses.values() if len(least.padded) >= _PROOF}
     own = min(least.cycles for least in uses.values())
@@ -166,7 +175,7 @@ def _rows(uses: dict[str, Least], role: str, lowest: int) -> dict[str, list[int]
     floor = 0 if role == "write" else own if settled else lowest
     rows = {f"{latencies.ANY} {role}": [floor, 0]}
     for use, least in uses.items():
-        is_sure = least.cycles in proven and len(least.padded) >= _HINT and use.split()[0] not in _UNEVEN
+        is_sure = least.cycles in proven and len(least.padded) >= _HINT and use.split()[0] not in uneven
         rows[use] = [least.cycles if is_sure else floor, least.cycles]
     return rows
 

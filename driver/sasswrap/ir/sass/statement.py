@@ -35,8 +35,9 @@ class Statement(NamedTuple):
         """Text that parses to the same statement. `reused` has the indexes of the operands to mark."""
         texts = [operand.source for operand in self.operands]
         for index in reused:
-            head, dot, suffixes = texts[index].partition(".")
-            texts[index] = f"{head}.reuse{dot}{suffixes}"
+            register, space, note = texts[index].partition(" ")
+            head, dot, suffixes = register.partition(".")
+            texts[index] = f"{head}.reuse{dot}{suffixes}{space}{note}"
         guard = f"@{self.guard.source} " if self.guard else ""
         return f"{guard}{'.'.join((self.mnemonic, *self.modifiers))} {', '.join(texts)}".rstrip()
 

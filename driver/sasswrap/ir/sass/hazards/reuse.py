@@ -11,6 +11,7 @@ from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
 from sasswrap.ir.sass.operand import ZERO
 
 _FARTHEST = 512
+"""Where ptxas has expanded instructions after it set the flags, a taker can be thousands away."""
 _BANKS = [sum(registers.run("R", number) for number in range(parity, ZERO, 2)) for parity in (0, 1)]
 """Each place keeps an even register and an odd one."""
 
@@ -34,9 +35,9 @@ def hazards(code: Code, idle_flags: bool) -> Iterator[Hazard]:
 def _follow(code: Code, first: int, flag: int, kept: int, idle_flags: bool) -> Iterator[Hazard]:
     facts, stale = code.facts, False
     bank = _BANKS[bool(kept & _BANKS[1])]
-    for index in range(first + 1, min(first + _FARTHEST, len(facts))):
+    for index in range(first + 1, len(facts)):
         stale = stale or bool(facts[index - 1].writes & kept)
-        if not facts[index].shape.known:
+        if not facts[index].shape.known or index > first + _FARTHEST:
             return
         if (read := _marked(facts[index], flag)) & kept:
             if stale:
