@@ -37,7 +37,7 @@ class ScalarToUniform(FunctionPass):
     def run(self, function: Function) -> str | None:
         if (sm := int(function.arch[3:].rstrip("af"))) < 75:
             raise Decline(f"{function.arch} has no uniform datapath")
-        if any(one.mnemonic not in ("NOP", "BRA", None) for one in function.select(stall=0)):
+        if len(function) and next(iter(function)).stall == 0:
             raise Decline("it is unscheduled code, as from -G or -O0, in which stalls mean something else")
         sizes: list[int] = []
         cycles = 0

@@ -49,6 +49,8 @@ def lengthen_stalls(function: Function, flow: ControlFlow, edited: Collection[in
 def _stall(instruction: Instruction, cycles: int) -> int:
     if cycles <= 0:
         return 0
+    if not instruction.stall:
+        raise Decline(f"the stall at {instruction.offset:#x} must grow, and its 0 may mean a wait for everything")
     _editable(instruction).stall += cycles
     if instruction.stall > _LONGEST_WHILE_ISSUING:
         instruction.reuse = instruction.keep_issuing = 0
