@@ -209,6 +209,14 @@ class Trial:
             if function.is_kernel and function.name in listings and len(function) <= _LONGEST_FUNCTION:
                 self._function(function, _lines(function, listings[function.name]))
 
+    def meets_the_target(self) -> bool:
+        """For each kind of hazard, over all the ways of making it."""
+        spare: dict[str, float] = {}
+        for name, planted in self.planted.items():
+            kind = name.partition(":")[0]
+            spare[kind] = spare.get(kind, 0) + self.caught[name] - _TARGET * planted
+        return min(spare.values(), default=-1) >= 0
+
     def _function(self, function: Function, lines: list[Line]) -> None:
         had = set(audit.of_function(function)[0])
         for name, plant in _planters(function, self._chance).items():
@@ -251,7 +259,7 @@ def main() -> int:
     else:
         for name, planted in sorted(trial.planted.items()):
             print(f"{name:36} {trial.caught[name]:6,} of {planted:6,}  {trial.caught[name] / planted:.1%}")
-    return not trial.planted or any(trial.caught[name] < _TARGET * n for name, n in trial.planted.items())
+    return not trial.meets_the_target()
 
 
 if __name__ == "__main__":

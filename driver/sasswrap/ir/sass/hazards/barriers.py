@@ -138,7 +138,7 @@ class _Search:
     def _clash(self, index: int, state: Open) -> None:
         one = self._code.facts[index]
         unit = units.of(one.shape)
-        for key, bits in state.items():
+        for key, bits in list(state.items()):
             is_result, queue, guard, cover, first = key
             in_order = queue == (unit.write_queue if is_result else unit.read_queue)
             used = 0 if in_order else one.writes
@@ -148,7 +148,7 @@ class _Search:
                 self.suspects |= clash
                 self.found.setdefault((is_result, first, index), (clash, cover))
                 if self._named:  # Only the first instruction on a path is reported.
-                    state[key] = 0
+                    del state[key]
 
     def _issue(self, index: int, state: Open, first_time: bool) -> Open:
         code = self._code
