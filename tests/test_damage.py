@@ -51,7 +51,7 @@ def test_damaged_field(project, built, name, offset, new, words):
 def test_other_bad_usage(project, built):
     project.configure(APPLY)
     assert "absent.o" in project.fails("sasswrap", "apply", "absent.o")
-    assert "not a cubin" in project.fails("sasswrap", "apply", "sasswrap.toml")
+    assert "not device code" in project.fails("sasswrap", "apply", "sasswrap.toml")
     assert "directory" in project.fails("sasswrap", "apply", ".")
     assert "no/folder/out" in project.fails("sasswrap", "apply", built / "k.o", "-o", "no/folder/out")
     assert "Did you mean 'apply'?" in project.fails("sasswrap", "aply")

@@ -55,6 +55,7 @@ def taken(project, before):
         "-c broken.hip",
         "-c asm.hip",
         "-c missing.hip",
+        "-c k.hip -o missing/k.o",
         "undefined.hip",
     ],
 )

@@ -63,7 +63,7 @@ def test_launcher_lets_a_host_compiler_through(project):
     project.write("a.c", "int a;")
     project.run("sasswrap", "gcc", "-c", "a.c")
     assert (project / "a.o").exists()
-    assert "cannot wrap" in project.fails("sasswrap", "clang++", "-c", "k.cu")
+    assert "cannot wrap" in project.fails("sasswrap", "g++", "-c", "k.cu")
 
 
 def test_ptxas(each_toolkit):

@@ -91,6 +91,13 @@ def substitution(path: str, scratch: str, number: str, data: bytes) -> str:
     return path
 
 
+def can_write(path: str) -> bool:
+    """If not, the tool should be left to say so in its own words."""
+    if os.path.exists(path):
+        return os.access(path, os.W_OK) and not os.path.isdir(path)
+    return bool(os.path.basename(path)) and os.access(os.path.join(os.path.dirname(path), "."), os.W_OK)
+
+
 def diversion(output: str, scratch: str, number: int = 0) -> str:
     """A temporary file for a site's step to write. It keeps the output's name, which debug info can record."""
     os.mkdir(folder := os.path.join(scratch, f"unpatched-{number}"))

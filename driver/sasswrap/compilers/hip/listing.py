@@ -12,7 +12,7 @@ from sasswrap import compilers
 from sasswrap.compilers import libraries, locate
 from sasswrap.compilers.hip import unit_ids
 from sasswrap.compilers.hip.command import ClangInvocation, HipccInvocation
-from sasswrap.plan.model import Forward, Unfamiliar
+from sasswrap.plan.model import Forward, Unfamiliar, can_write
 from sasswrap.plan.recipe import Ask, Reads
 
 _DRY = "--short-version"  # With it hipcc starts nothing, and leaves the files that it took out of archives.
@@ -52,7 +52,11 @@ class Listing:
 
 def of(invocation: ClangInvocation, tool: str, scratch: str, ask: Ask) -> Listing:
     """Raises `Unfamiliar`, or `Forward` if hipcc would start nvcc."""
-    if invocation.uncacheable == "side_outputs" or "-" in invocation.inputs:
+    if (
+        invocation.uncacheable == "side_outputs"
+        or "-" in invocation.inputs
+        or not all(map(can_write, invocation.outputs))
+    ):
         raise Unfamiliar
     words = [tool, *invocation.args, *(word for option in invocation.options for word in option.words)]
     if not (answer := ask(words, lambda: _Question(invocation, tool, scratch).answer())):

@@ -16,6 +16,7 @@ _WITH_A_VALUE = (
     *("-include", "-imacros", "-isysroot", "--sysroot", "-target", "-resource-dir", "--param", "-z", "-u"),
     *("-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host", "-Xoffload-linker"),
 )
+_MODES = ("--driver-mode=g++", "")
 _JOINED = ("-L", "-l")
 
 
@@ -23,16 +24,23 @@ def corrections(jobs: list[list[str]], args: list[str], ours: list[str]) -> dict
     """From each id in the jobs, and its hash as symbols have it, to that of a real compile."""
     listed = {word[len("-cuid=") :]: job[-1] for job in jobs for word in job if word.startswith("-cuid=")}
     added = "".join(flag for flag in ours if not flag.endswith("-no-unused-arguments"))  # The driver drops those.
-    dumps = {
-        " ".join(pair) for job in jobs for pair in pairwise(job) if pair[0] == "-dumpdir"
-    }  # It adds one to a link.
     found: dict[str, str] = {}
     for unit, source in listed.items():
-        for path, mode, last in product((os.path.realpath(source), source), ("--driver-mode=g++", ""), ("", *dumps)):
-            if _hash(path + mode + added + _render(args) + last) == unit:
-                real = _hash(path + mode + _render(args) + last)
+        for path, mode, options in product((os.path.realpath(source), source), _MODES, _spellings(jobs, args)):
+            if _hash(path + mode + added + options) == unit:
+                real = _hash(path + mode + options)
                 found |= {f"-cuid={unit}": f"-cuid={real}", f"_{_hash(unit)}": f"_{_hash(real)}"}
     return found
+
+
+def _spellings(jobs: list[list[str]], args: list[str]) -> set[str]:
+    """What the driver may make of the arguments. clang 22 moves the targets to the end, and a link adds a folder."""
+    named = [word for word in args if word.startswith("--offload-arch=")]
+    targets = sorted({arch for word in named for arch in word.partition("=")[2].split(",")})
+    moved = _render([word for word in args if word not in named])
+    moved += "".join(f"-Xarch_amdgcn --offload-arch={arch}" for arch in targets)
+    folders = [" ".join(pair) for job in jobs for pair in pairwise(job) if pair[0] == "-dumpdir"]
+    return set(map("".join, product((_render(args), moved), ("", *folders))))
 
 
 def _render(args: list[str]) -> str:

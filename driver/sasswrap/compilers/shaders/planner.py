@@ -12,7 +12,7 @@ from sasswrap.compilers import depfile, libraries, locate
 from sasswrap.compilers.shaders import forms, includes
 from sasswrap.compilers.shaders.command import ShaderInvocation
 from sasswrap.counters import Uncacheable
-from sasswrap.plan.model import Plan, Site, Step, diversion
+from sasswrap.plan.model import Plan, Site, Step, can_write, diversion
 from sasswrap.plan.recipe import Reads, Recipe
 
 _OWN_DEPFILE = ""
@@ -27,8 +27,7 @@ class Planner:
         self._printed = os.path.join(scratch, "stdout") if invocation.prints_code else None
         outputs = [*invocation.outputs, _OWN_DEPFILE]
         self._places = {path: diversion(path, scratch, number) for number, path in enumerate(outputs)}
-        # If an output cannot be written, the tool should say so in its own words.
-        words = invocation.redirected(self._places) if all(map(_is_writable, invocation.outputs)) else None
+        words = invocation.redirected(self._places) if all(map(can_write, invocation.outputs)) else None
         if words is None:
             self._places |= {path: path for path in invocation.outputs}
         self._command = [tool, *(invocation.args if words is None else words)]
@@ -125,12 +124,6 @@ class Planner:
         paths += libraries.of(self._tool) + libraries.beside(self._tool, invocation.plugins)
         folders = set(filter(os.path.isdir, paths))
         return Reads([self._tool], [path for path in paths if path not in folders], sorted(folders))
-
-
-def _is_writable(path: str) -> bool:
-    if os.path.exists(path):
-        return os.access(path, os.W_OK) and not os.path.isdir(path)
-    return bool(os.path.basename(path)) and os.access(os.path.join(os.path.dirname(path), "."), os.W_OK)
 
 
 def _as_target(path: str) -> bytes:
