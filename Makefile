@@ -16,7 +16,7 @@ SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
 CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13 cublasLt.so.13)
 
-.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders corpus gpu-check tables spirv-table clean
+.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders corpus gpu-check tables latencies spirv-table clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
@@ -54,6 +54,10 @@ corpus: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 
 tables: .toolkits/.ready $(LEARN_FROM)
 	PYTHONPATH=tools $(BIN)/python -m sass_tables $(call library,$(SAMPLED))
+
+latencies: .toolkits/.ready $(LEARN_FROM)
+	PYTHONPATH=tools $(BIN)/python tools/sass_latencies.py $(call library,nvjpeg.so.12 cublas.so.13 cublasLt.so.13 \
+		curand.so.10 cusparse.so.12 nppif.so.13 nppig.so.13 nppist.so.13)
 
 spirv-table: .toolkits/.ready
 	$(BIN)/python tools/spirv_table.py .toolkits/shaders/include/spirv/unified1

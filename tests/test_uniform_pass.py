@@ -52,7 +52,7 @@ def applied(project, old):
     for before, after in zip(program.lift(old).functions, program.lift(new).functions, strict=True):
         if after.code == before.code:
             continue
-        assert set(find_hazards(after)) <= set(find_hazards(before))
+        assert find_hazards(after) == find_hazards(before) == []
         for was, now in zip(before, after, strict=True):
             assert now.stall >= was.stall and now.wait_mask == was.wait_mask
             if now.word != was.word and now.source != was.source:

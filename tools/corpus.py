@@ -46,6 +46,10 @@ mode = "apply"
 name = "ffma-deftz"
 mode = "apply"
 allow_inexact = true
+[[pass]]
+name = "scalar-to-uniform"
+mode = "apply"
+experimental = true
 """
 _LEAST_DECODED = 0.999
 _LEAST_VERIFIED = 0.9

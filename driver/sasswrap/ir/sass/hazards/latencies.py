@@ -50,7 +50,12 @@ class Latencies:
     def needed(self, result: str, use: str) -> int:
         """Fewer cycles than this are too few."""
         uses = self.fixed.get(result, {})
-        return (uses.get(use) or uses.get(f"{ANY} {use.partition(' ')[2]}") or [0])[0]
+        user, _, role = use.partition(" ")
+        cycles = (uses.get(use) or uses.get(f"{ANY} {role}") or [0])[0]
+        # PyTorch's kernels come closer in these two cases than any library that the tables were learned from.
+        if role == "write" and result.startswith(("DADD", "DFMA", "DMUL")):
+            return 0
+        return cycles - (user in units.TRANSCENDENTAL and result == "HADD2.F32 R" and cycles > 0)
 
     def enough(self, result: str, use: str) -> int | None:
         """Compiled code has no more cycles than this somewhere. None if it never has such a use."""

@@ -27,6 +27,7 @@ _READ_QUEUES, _WRITE_QUEUES = (
     {mnemonic: name for name, members in groups.items() for mnemonic in members.split()}
     for groups in (_READ_IN_ORDER, _WRITE_IN_ORDER)
 )
+TRANSCENDENTAL = frozenset(_READ_IN_ORDER["transcendental"].split())
 WAITING = ("BAR", "DEPBAR", "WARPGROUP")
 """These wait by their operands, beside their control codes."""
 _SET_LIMITS = ("USETMAXREG", *_READ_IN_ORDER["warpgroup"].split())
@@ -49,7 +50,8 @@ class Unit:
         if self.name == "HADD2.F32":  # A conversion, which runs with the other floats.
             self.read_queue = self.write_queue = self.name
         addends = [slot for slot in shape.sources if slot.mask >> 64 == 0xFF]
-        self.accumulator = addends[0] if addends and (mnemonic.endswith("MMA") or "WIDE" in modifiers) else None
+        adds_late = mnemonic.endswith("MMA") or "WIDE" in modifiers or self.name == "IMAD.HI"
+        self.accumulator = addends[0] if addends and adds_late else None
         """The source that is read later than the others."""
 
 
