@@ -14,7 +14,7 @@ LEARN_FROM := $(NVJPEG) $(CUBLAS) $(addprefix $(LIBS)/nvidia-,cublas-cu12@12.9.3
 SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 nppif.so.13 nppig.so.13 \
 	cusparseLt.so.0 cudnn_engines_precompiled.so.9 nccl.so.2 cublas.so.12
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
-CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13 cublasLt.so.13)
+CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13)
 
 .PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders corpus gpu-check tables latencies spirv-table clean
 

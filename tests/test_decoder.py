@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import random
 import struct
 import subprocess
@@ -64,7 +65,8 @@ def test_whatever_is_decoded_is_what_nvdisasm_says_and_encodes_back(sm):
 def test_the_corpus_gate_on_nvjpeg():
     tool("nvdisasm"), tool("nvdisasm", "12.9")
     command = [sys.executable, ROOT / "tools" / "corpus.py", need(NVJPEG), "--json", "--jobs=1", "--words-only"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    env = os.environ | {"SASSWRAP_SKIP": "scalar-to-uniform"}  # It would double the time. `make corpus` has it.
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
     report = json.loads(done.stdout)
     assert (report["problems"], done.returncode) == ([], 0)
     modern = [counts for arch, counts in report["counts"].items() if int(arch[3:]) >= 70]

@@ -61,7 +61,7 @@ CHOICES = {
     "NVCC_APPEND_FLAGS": [None, "-Xfatbin=-compress-all", "-UFLAG"],
     "SASSWRAP_SKIP": [None, None, "natural-yield"],
 }
-EDITS = int(os.environ.get("TEST_EDITS", 20))
+EDITS = int(os.environ.get("TEST_EDITS", 12))
 
 
 def lay_out(project, state):

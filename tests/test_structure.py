@@ -89,7 +89,7 @@ def driver_is_sound():
 
 @pytest.mark.slow
 def test_many_generated_shaders():
-    miscompiled = set() if driver_is_sound() else {31, 56, 193}  # They are equal on SwiftShader.
+    miscompiled = set() if driver_is_sound() else {31, 56, 193}  # They are equal on Mesa 26.2.
     for seed in set(range(8, 200)) - miscompiled:
         check_generated(seed)
 
