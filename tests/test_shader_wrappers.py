@@ -60,6 +60,7 @@ COMMANDS = [
     ("glslang", "-V src/s.frag v.vert --depfile deps", "frag.spv"),
     ("glslang", "--target-env vulkan1.1 -S frag t.glsl -x -o out/a#b --depfile deps", "out/a#b"),
     ("glslang", "-V --stdin -S frag --vn code --shift-UBO-binding frag 2 -o -", "./-"),
+    ("glslang", "-v -V -S frag --spirv-val bare --D X=1", "frag.spv"),
     ("glslang", "-V bad.frag", ""),
     ("glslang", "v.vert", ""),
     ("slangc", "-O0 src/k.slang -o out/k.spv -depfile deps -reflection-json r.json", "out/k.spv"),
@@ -67,6 +68,7 @@ COMMANDS = [
     ("slangc", "-O0 src/k.slang -g -o k.spv", "k.spv"),
     ("slangc", "-O0 src/k.slang -source-embed-style u32 -o k.spv", "k.spv.h"),
     ("slangc", "-O0 src/k.slang -source-embed-style u8 -target spirv -o k.h", "k.h"),
+    ("slangc", "-v -O0 src/k.slang -source-embed-style u32 -target spirv -o k.hpp", "k.hpp"),
     ("slangc", "-O0 src/k.slang -entry main -target hlsl -o k.hlsl -target spirv -o k.spv", "k.spv"),
     ("dxc", "-spirv -T ps_6_0 -E main src/s.frag /Fo s.spv -Fhs.h -Vn code -Fe errors", "s.spv s.h"),
     ("dxc", "@options", "s.spv"),
@@ -76,7 +78,7 @@ COMMANDS = [
 
 @pytest.fixture
 def shaders(project):
-    for name in ("src/s.frag", "t.glsl", "t.rgen"):
+    for name in ("src/s.frag", "t.glsl", "t.rgen", "bare"):
         project.write(name, GLSL)
     project.write("v.vert", "#version 450\nvoid main() {}")
     project.write("bad.frag", "#version 450\nnothing")

@@ -84,7 +84,8 @@ class ClangInvocation(Invocation):
         return []
 
     def _has_device_code(self, path: str, language: str) -> bool:
-        return language.startswith(("hip", "cu")) or (language == "none" and path.endswith(_DEVICE))
+        endings = _DEVICE + _CXX * self.has("--hipstdpar")
+        return language.startswith(("hip", "cu")) or (language == "none" and path.endswith(endings))
 
     def _is_ours(self) -> bool:
         return bool(self.device_sources) or (self.links and self.has("-fgpu-rdc", "--hip-link"))

@@ -13,6 +13,23 @@ if TYPE_CHECKING:
     from sasswrap.plan.model import Plan
     from sasswrap.plan.recipe import Ask
 
+STAGES = (
+    "vert",
+    "tesc",
+    "tese",
+    "geom",
+    "frag",
+    "comp",
+    "rgen",
+    "rint",
+    "rahit",
+    "rchit",
+    "rmiss",
+    "rcall",
+    "task",
+    "mesh",
+)
+
 
 class ShaderInvocation(Invocation):
     kinds = ("spirv",)
@@ -24,6 +41,7 @@ class ShaderInvocation(Invocation):
         super().__init__(args)
         self.prints_code = False
         """Its stdout is an output like any other."""
+        self.may_skip_outputs = False
 
     def scan(self, words: list[str]) -> None:
         position = 0
@@ -45,7 +63,9 @@ class ShaderInvocation(Invocation):
 
     def _is_value(self, word: str) -> bool:
         before = next((option.name for option in reversed(self.options) if option.name != "value"), "")
-        return "." not in word and ("bind" in before or "shift" in before or before.startswith("--s"))
+        return (word.isdigit() or word in STAGES) and (
+            "binding" in before or "shift" in before or before.startswith("--s")
+        )
 
     def settle(self, sources: list[str], products: dict[str, list[str]], is_query: bool) -> None:
         """The last thing that a constructor does."""

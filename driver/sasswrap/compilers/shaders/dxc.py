@@ -39,9 +39,9 @@ class DxcInvocation(ShaderInvocation):
         if any(path.endswith(("/", "\\")) for path in written):
             self.uncacheable = "side_outputs"
         products = {path: self.inputs for path in written if not path.endswith(("/", "\\"))}
-        self.settle(
-            self.inputs, products, self.has("-M", "-P", "-help", "--version", "-ast-dump", "-Odump", "-dumpbin")
-        )
+        self.may_skip_outputs = True
+        only_tells = self.has("-M", "-help", "--version", "-ast-dump", "-Odump", "-dumpbin") and not products
+        self.settle(self.inputs, products, only_tells or self.has("-P"))
 
     def _opened(self, words: list[str], depth: int) -> list[str]:
         result = []

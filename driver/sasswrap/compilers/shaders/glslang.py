@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from sasswrap.compilers import options
 from sasswrap.compilers.options import Option
-from sasswrap.compilers.shaders.command import ShaderInvocation
+from sasswrap.compilers.shaders.command import STAGES, ShaderInvocation
 
 _FLAGS = """
--o= -S= -I -D -U -e,--entry-point= --D,--define-macro= --U,--undef-macro= --P,--preamble-text= --depfile=
+-o= -S= -I -D -U -e,--entry-point= --d,--define-macro= --u,--undef-macro= --p,--preamble-text= --depfile=
 --vn,--variable-name= --sep,--source-entrypoint= --client= --target-env= --glsl-version= --uniform-base=
---stdin -H -E -c -m -h,--help -v,--version,-dumpversion,-dumpfullversion
+--stdin -H -h,--help
 """
-_SAME = {"--D": "-D", "--U": "-U"}
-_STAGES = "vert tesc tese geom frag comp rgen rint rahit rchit rmiss rcall task mesh"
+_SAME = {"--d": "-D", "--u": "-U"}
 
 
 class GlslangInvocation(ShaderInvocation):
@@ -28,10 +27,12 @@ class GlslangInvocation(ShaderInvocation):
             ending = source.removesuffix(".glsl").removesuffix(".hlsl").rpartition(".")[2]
             stages.setdefault(self.last("-S") or ending, []).append(source)
         # With -o, each stage overwrites the one before it.
-        products = {self.last("-o") or f"{stage}.spv": stages[stage] for stage in sorted(stages, key=_STAGES.find)}
+        products = {
+            self.last("-o") or f"{stage}.spv": stages[stage] for stage in sorted(stages, key=" ".join(STAGES).find)
+        }
         self.depfiles = self.values("--depfile")[-1:]
         makes_code = self.has("-H", "--client", "--target-env") or any(o.name[:2] in ("-V", "-G") for o in self.options)
-        self.settle(sources, products, not makes_code or self.has("-E", "-c", "-h", "-v"))
+        self.settle(sources, products, not makes_code or self.has("-h"))
 
     def match(self, word: str, following: str | None) -> Option:
         """Long options are the same in any case."""

@@ -32,6 +32,7 @@ class Planner:
             self._places |= {path: path for path in invocation.outputs}
         self._command = [tool, *(invocation.args if words is None else words)]
         self._before = {place: files.signature_of(place) for place in self._places.values()}
+        self._succeeded = False
         self._wanted: set[int] = set()
         self._wraps: dict[str, Callable[[], bytes | None]] = {}
 
@@ -39,6 +40,7 @@ class Planner:
         invocation = self._invocation
         compile_ = Step(self._command, name="compile", recipe=self._recipe, stdout=self._printed)
         plan = Plan([compile_], locate.environment_for(self._tool), meanwhile=[partial(libraries.of, self._tool)])
+        plan.steps.append(Step(partial(setattr, self, "_succeeded", True), after=[compile_]))
         made = [(self._places[path], sources[0]) for path, sources in invocation.products.items()]
         for number, (written, source) in enumerate(
             made + [(self._printed or "", invocation.sources[0])] * bool(self._printed)
@@ -48,7 +50,7 @@ class Planner:
             site = Site(step, f"{stem}.patched.spv", partial(self._want, number, f"{stem}.spv"), source, kind="spirv")
             step.work = partial(self._take_out, number, written, f"{stem}.spv", site)
             plan.sites.append(site)
-        plan.steps.append(Step(self._deliver, after=list(plan.steps), regardless=True))
+        plan.steps.append(Step(self._deliver, after=[compile_, *plan.steps[2:]], regardless=True))
         return plan
 
     def _want(self, number: int, path: str) -> str:
@@ -63,6 +65,10 @@ class Planner:
             return
         if os.path.exists(written) and not os.path.isfile(written) and written != os.devnull:
             site.out_of_reach = f"it is written straight to {written}, which is no plain file. Name a file"
+        elif self._succeeded and not (
+            self._is_fresh(written) or self._invocation.may_skip_outputs or written == os.devnull
+        ):
+            site.out_of_reach = f"the compiler wrote no {os.path.basename(written)}. Give the output its full name"
         try:
             if self._is_fresh(written) and (found := forms.unwrap(files.read(written), self._tool)):
                 module, wrap = found
@@ -86,6 +92,8 @@ class Planner:
                 files.write(path, data)
             elif place != path and self._is_fresh(place):
                 files.write(path, files.read(place))
+        for path, name in self._strays():
+            files.write(os.path.join(os.path.dirname(path), os.path.basename(name)), files.read(name))
         return (self._patched(self._printed) or files.read(self._printed)) if self._printed else None
 
     def _recipe(self) -> Recipe:
@@ -102,12 +110,14 @@ class Planner:
             [*inputs, *invocation.option_files],
             outputs,
             self._dependencies,
-            self._has_strays,
+            lambda: bool(self._strays()),
         )
 
-    def _has_strays(self) -> bool:
-        folders = [os.path.dirname(place) for path, place in self._places.items() if place != path]
-        return any(os.path.join(f, name) not in self._before for f in folders for name in os.listdir(f))
+    def _strays(self) -> list[tuple[str, str]]:
+        """The files that it has written beside an output, each with that output."""
+        folders = {path: os.path.dirname(place) for path, place in self._places.items() if place != path}
+        found = [(path, os.path.join(folder, name)) for path, folder in folders.items() for name in os.listdir(folder)]
+        return [(path, name) for path, name in found if name not in self._before]
 
     def _dependencies(self, _: bytes) -> Reads:
         invocation = self._invocation

@@ -12,9 +12,9 @@ _FLAGS = """
 -capability= -conformance= -r= -spirv-core-grammar= -source-embed-style= -source-embed-name= -source-embed-language=
 -warnings-as-errors= -warnings-disable= -fp-mode,-floating-point-mode= -line-directive-mode= -diagnostic-color=
 -file-system= -pass-through= -separate-debug-info-output= -coverage-manifest-output=
--E,-output-preprocessor -h,-help,--help -v,-version -no-codegen,-skip-codegen -dump-module -get-module-info
+-E,-output-preprocessor -h,-help,--help -no-codegen,-skip-codegen,-dump-module,-get-module-info
 """
-_QUERIES = ("-E", "-h", "-v", "-dump-module", "-get-module-info")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++")
 _UNCACHEABLE = {
     "side_outputs": ("-dump-", "-separate-debug", "-trace-", "-coverage", "-save-", "-doc", "-extract", "-obfuscate"),
     "hidden_inputs": ("-X", "-pass-through", "-load-", "-repro-", "-default-downstream", "-emit-cpu"),
@@ -38,7 +38,7 @@ class SlangcInvocation(ShaderInvocation):
         self.scan(args)
         named = [path for path in self.values("-o") if path != "-"]
         embeds = self.last("-source-embed-style") not in (None, "none")
-        self._written = {path: f"{path}.h" if embeds and not path.endswith(".h") else path for path in named}
+        self._written = {path: f"{path}.h" if embeds and not path.endswith(_HEADERS) else path for path in named}
         reflection = self.values("-reflection-json")[-1:]
         self.prints_code = "-" in self.values("-o") or len(named) < max(1, len(self.values("-target")))
         self.depfiles = self.values("-depfile")[-1:]
@@ -50,7 +50,8 @@ class SlangcInvocation(ShaderInvocation):
         for reason, starts in _UNCACHEABLE.items():
             if any(name.startswith(starts) for name in names):
                 self.uncacheable = reason
-        self.settle(self.inputs, products, self.has(*_QUERIES))
+        self.may_skip_outputs = self.has("-no-codegen")
+        self.settle(self.inputs, products, self.has("-E", "-h"))
 
     def redirected(self, places: dict[str, str]) -> list[str] | None:
         if self.uncacheable == "side_outputs" or len(self.values("-depfile")) > 1:  # They are named after the output.
