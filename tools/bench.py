@@ -50,7 +50,7 @@ class Bench:
         self.times[label].append(seconds)
         if label.startswith("plain") or "miss" in label:
             self.times[f"{label}, CPU time"].append(usage.ru_utime + usage.ru_stime)
-        if label == "sasswrap hit":
+        if label in ("sasswrap hit", "hit"):
             self.peak_kilobytes = max(self.peak_kilobytes, usage.ru_maxrss)
 
     def fill(self, cache: str, total: int) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 from sasswrap.config.selectors import Origin, Subject
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
-from sasswrap.engine import run
 from sasswrap.engine.findings import Outcome
 from sasswrap.engine.pipeline import Stage
 from sasswrap.errors import Error
@@ -15,6 +15,8 @@ from sasswrap.ir.sass import architectures
 from sasswrap.wrapper.call import Call
 from sasswrap.wrapper.patcher import Patcher
 
+# Lifting the PTX would take a tenth of a rebuild.
+_FUNCTION = re.compile(rb"\.(?:entry|func)\s+(?:\([^()]*\)\s*)?([\w$%]+)")
 _MAX_LINKED_BYTES = 32 << 20  # A link's own objects come first. The libraries after them can hold gigabytes.
 
 
@@ -26,12 +28,12 @@ def unpatched(call: Call, patcher: Patcher, product: str) -> list[dict[str, obje
     cubins: dict[str, None] = {}
     read = 0
 
-    def see(image: Image, place: Place) -> None:
+    def see(image: Image, _: Place) -> None:
         nonlocal read
         if image.kind == "cubin":
             cubins[image.arch] = None
         elif image.kind == "ptx":
-            symbols = [function.name for function in run.lift(image, place).functions]
+            symbols = [name.decode() for name in _FUNCTION.findall(image.data)]
             ids = {stage.block.id for stage, origin in blocks if _wants(stage, origin, image.arch, symbols)}
             missed.setdefault(image.arch, set()).update(ids)
         if (read := read + len(image.data)) > _MAX_LINKED_BYTES and call.invocation.links:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
+from itertools import repeat
 
 from sasswrap.containers.cubin import Code, Cubin, Resources
 from sasswrap.ir.module import IllegalEdit
@@ -40,7 +41,7 @@ class Function:
         return len(self._span)
 
     def __iter__(self) -> Iterator[Instruction]:
-        return self.select()
+        return map(Instruction, repeat(self), self._span)
 
     def at(self, offset: int) -> Instruction:
         """The instruction at the address that nvdisasm prints."""

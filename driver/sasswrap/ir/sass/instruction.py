@@ -71,7 +71,8 @@ class Instruction:
 
     @property
     def _statement(self) -> Statement:
-        found = self._function._isa.decode(self.word, self.offset)
+        function, offset = self._function, self.offset
+        found = function._isa.decode(function._load(offset), offset)
         return found[1] if found else _CARRIER
 
     @property
