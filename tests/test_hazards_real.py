@@ -37,6 +37,13 @@ def test_no_alarm_on_compiled_code(project, flags):
     assert report["checked"] > 0.99 * report["instructions"] > 800
 
 
+def test_no_alarm_where_a_converted_half_is_divided_by(project):
+    body = "p[threadIdx.x] = __half2float(p[0]) / __half2float(p[threadIdx.x]);"
+    project.write("k.cu", f"#include <cuda_fp16.h>\n__global__ void k(__half* p) {{ {body} }}")
+    project.plain("-cubin", "-arch=sm_90", "k.cu")
+    assert project.json("verify", "k.cubin")["findings"] == []
+
+
 def test_verify_finds_a_hazard_and_an_illegal_word(project, built):
     plain = (built / "k.cubin").read_bytes()
     assert "0 findings in 2 functions" in project.run("sasswrap", "verify", built / "k.cubin").stdout
