@@ -12,6 +12,11 @@ from itertools import pairwise
 from sasswrap import files
 from sasswrap.counters import Uncacheable
 
+IN_MACROS = {
+    "time_macro": re.compile(r".*__(DATE|TIME|TIMESTAMP)__"),
+    "computed_probe": re.compile(r".*__has_include"),
+}
+"""The reasons not to cache that a macro on any preprocessor's command line can give."""
 _UNCACHEABLE = {
     "side_outputs": re.compile(
         r"--?coverage|-f(test-coverage|profile-(arcs|note)|dump-|stack-usage|callgraph-info|opt-info|time-)"
@@ -23,8 +28,7 @@ _UNCACHEABLE = {
         r"|-B|--?specs|--config|-wrapper|-include-pch|-remap|-I-$|-ivfsoverlay|@|-W[ap],(.*,)?@"
     ),
     "this_machine": re.compile(r"-m(arch|tune|cpu)=native"),
-    "time_macro": re.compile(r".*__(DATE|TIME|TIMESTAMP)__"),
-    "computed_probe": re.compile(r".*__has_include"),
+    **IN_MACROS,
 }
 _HIDES_PATHS = re.compile(r"-flto|-gz|-funique-|-fembed-|-fcoverage-|-fprofile-|.*compress-debug")
 _DEBUG_INFO = re.compile(r"-g(?!0$|no-|cc-)")

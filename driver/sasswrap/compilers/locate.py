@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 INSIDE = "_SASSWRAP_INSIDE"
 """Lists the tools that a sasswrap further up has started. A wrapper that sees it stands aside."""
 
-_OUTER_CACHES = ("ccache", "sccache")
+OUTER_CACHES = frozenset({"ccache", "sccache"})
 _CUDA = (("CUDA_HOME", "CUDA_PATH"), ("/usr/local/cuda", "/opt/cuda"), "nvidia/cu13")
 _ROCM = (("HIP_PATH", "ROCM_PATH"), ("/opt/rocm",), "_rocm_sdk_core")
 _VULKAN = (("VULKAN_SDK",), (), "slangtorch")
@@ -51,7 +51,7 @@ def find(name: str, launched: str | None, configured: str | None) -> str:
         if choice != launched and INSIDE not in os.environ:
             raise Error(f"{origin} names {choice}, which is sasswrap itself. Name the real {name}.")
     for path in filter(is_program, places(name)):
-        if not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in _OUTER_CACHES:
+        if not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in OUTER_CACHES:
             return _at_home(name, path)
     variables, folders, _ = _HOMES.get(name, _VULKAN)
     raise Error(

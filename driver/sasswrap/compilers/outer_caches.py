@@ -19,7 +19,7 @@ def answer(invocation: Invocation, tool: str, passes: Callable[[], str | None], 
             "sccache runs the compiler's steps by itself, so the passes would not run. "
             "Take sccache off this compiler: sasswrap has its own cache."
         )
-    if not (invocation.has("-E") and callers & {"ccache", "sccache"}):
+    if not (invocation.has("-E") and callers & locate.OUTER_CACHES):
         return None
     status = subprocess.call(invocation.command(tool), env=locate.environment_for(tool))
     if status == 0:

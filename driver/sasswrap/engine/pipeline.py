@@ -14,7 +14,7 @@ from sasswrap.config.document import Document
 from sasswrap.config.schema import BLOCK_KEYS, Block
 from sasswrap.config.selectors import CONDITION_KEYS
 from sasswrap.engine.findings import Finding, Outcome
-from sasswrap.engine.modules import BUILT_IN_PACKAGE, loaded_modules, own_digest
+from sasswrap.engine.modules import BUILT_IN_PACKAGE, loaded_modules, own_digest, plugins_code
 from sasswrap.engine.options import options_of
 from sasswrap.engine.passes import ConfiguredPass, OptionError, Pass, kinds_of
 from sasswrap.engine.registry import Registry, describe_exception
@@ -87,6 +87,15 @@ class Pipeline:
         return files.digest(
             ascii([__version__, own_digest(), [stage.block.id for stage in self.stages], contents]).encode()
         )
+
+    def imports(self) -> list[str]:
+        """The files that its plugins have imported so far."""
+        return sorted(set(filter(os.path.isfile, plugins_code())) - set(self.files))
+
+    def digest_with_imports(self) -> str:
+        """For the keys of outer caches, which do not watch those files as sasswrap's own does."""
+        contents = [files.digest(files.read(path)) for path in self.imports()]
+        return files.digest(ascii([self.digest(), contents]).encode())
 
     def without(self, skipped: Sequence[str]) -> Pipeline:
         return replace(self, stages=[s for s in self.stages if not {s.block.id, s.block.name} & set(skipped)])

@@ -16,15 +16,14 @@ from sasswrap.errors import Error
 
 def digest(document: Document | None) -> tuple[str, list[str]]:
     """A digest of the passes in force, and the files that it covers. It does not vary with the checkout's place."""
-    from sasswrap.engine import modules, pipeline
+    from sasswrap.engine import pipeline
 
     facts, covered = [__version__, str(switch("SASSWRAP_DISABLE"))], []
     if document:
         with redirect_stdout(sys.stderr):  # A plugin may print as it loads, and our output is read by programs.
             loaded = pipeline.load(document)
-        imported = sorted(set(filter(os.path.isfile, modules.plugins_code())) - set(loaded.files))
-        facts += [loaded.digest(), *(files.digest(files.read(path)) for path in imported)]
-        covered = loaded.files + imported
+        facts.append(loaded.digest_with_imports())
+        covered = loaded.files + loaded.imports()
     return files.digest(ascii(facts).encode()), covered
 
 

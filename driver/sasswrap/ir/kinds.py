@@ -42,6 +42,8 @@ class Kind:
     """The other architectures that a link can make from code for these, given whether that is machine code."""
     made_from: str | None = None
     """The kind that it is compiled from. It is too late for a pass on that."""
+    programs: Callable[[Image], list[str]] = lambda image: []
+    """Those that may read and rewrite an image for the engine. They enter cache keys."""
     prepare: Callable[[], object] = lambda: None
     """Loads what checking an edit will need. It is called while the compiler runs."""
 

@@ -16,6 +16,7 @@ from sasswrap.engine import run
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.modules import plugins_code
 from sasswrap.engine.pipeline import Pipeline
+from sasswrap.ir.kinds import KINDS
 from sasswrap.plan.recipe import Reads
 
 NAME = "passes"
@@ -31,7 +32,7 @@ def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, o
     answers = {name: [stage.block.selector.answers(origin) for stage in stages] for name, origin in distinct.items()}
     selection = [[answers[id(origin)] for origin in some] for some in sources]
     programs = [program for stage in stages for program in stage.pass_.programs()]
-    programs += _rewriters(image)
+    programs += KINDS[image.kind].programs(image)
     env = key.variables(os.environ, (*key.FOR_PROGRAMS, *key.FOR_PASSES))
     words = [pipeline.document.folder, *pipeline.files, *programs, *(f"{name}={value}" for name, value in env.items())]
     subject = [files.digest(image.data), image.arch, image.max_registers, image.llvm_options]
@@ -49,15 +50,6 @@ def process(memo: Memo | None, image: Image, place: Place, pipeline: Pipeline, o
     pinned = memo.spelling.left_in(b"".join(parts)) - memo.spelling.left_in(image.data)
     memo.later(functools.partial(slot.keep, parts, reads, pinned, seconds))
     return result
-
-
-def _rewriters(image: Image) -> list[str]:
-    """The programs that the engine itself starts for an image of this kind."""
-    if image.kind != "llvm":
-        return []
-    from sasswrap.ir.llvm import tools
-
-    return tools.candidates(image)
 
 
 def _decode(place: Place, parts: list[bytes]) -> run.Result:

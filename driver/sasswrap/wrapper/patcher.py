@@ -16,6 +16,7 @@ from sasswrap.config.selectors import Origin, Subject
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline, run
 from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.modules import own_digest
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Damaged, Error
 from sasswrap.ir.kinds import KINDS
@@ -83,8 +84,8 @@ class Patcher:
 
     def prepare(self) -> None:
         """Do now what would else hold up the first pass."""
-        for loaded in self.pipelines:
-            loaded.digest()
+        if self.pipelines:
+            own_digest()
         for kind in self._wanted:
             for stage in (stage for source in self._call.configs for stage in self._stages_of(source, kind)):
                 KINDS[kind].prepare()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 
 from sasswrap import files, process
@@ -36,15 +35,14 @@ def run(name: str, invocation: Invocation, launched: str | None, named_config: s
 def _digest(document: Document | None) -> str | None:
     if document is None:
         return None
-    from sasswrap.engine import modules, pipeline
+    from sasswrap.engine import pipeline
 
     try:
         loaded = pipeline.load(document)
     except Error:
         return _BROKEN
-    imported = sorted(set(filter(os.path.isfile, modules.plugins_code())))
-    facts = [loaded.digest(), *(files.digest(files.read(path)) for path in imported)]
-    if {"ccache", "sccache"} & set(process.callers()):
+    facts = [loaded.digest_with_imports()]
+    if locate.OUTER_CACHES.intersection(process.callers()):
         # They keep the depfile too. It must name this config, or an edit from report to apply would rebuild nothing.
         facts.append(document.path)
     elif not loaded.applies:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from sasswrap import files
 from sasswrap.compilers.hip.jobs import Job
-from sasswrap.compilers.hip.steps import Steps
+from sasswrap.compilers.hip.steps import Steps, pass_on
 from sasswrap.plan.model import Site
 
 # With these, code generation has things to say about lines of the source, which it no longer has after a cut.
@@ -37,8 +37,7 @@ def compile_(steps: Steps, job: Job, source: str) -> None:
         return files.read(unpatched) == files.read(patched)
 
     def join() -> None:
-        if not os.path.exists(patched):
-            os.link(unpatched, patched)
+        pass_on(unpatched, patched)
         if action == "-S" and is_untouched():  # From IR, assembly has other comments.
             steps.assign(back, job.quiet(), "device")
 

@@ -22,8 +22,7 @@ _UNCACHEABLE = {
         r"-(load$|fpass-plugin|fmodule|fimplicit-module|fprebuilt-module|include-pch|ivfsoverlay|iwith|iframework|F"
         r"|remap-file|chain-include)|="
     ),
-    "time_macro": re.compile(r".*__(DATE|TIME|TIMESTAMP)__"),
-    "computed_probe": re.compile(r".*__has_include"),
+    **host.IN_MACROS,
     "verbose": re.compile(r"-v$"),
 }
 _READS_A_FILE = re.compile(rb'\.inc(?:bin\b|lude\s*\\?")')

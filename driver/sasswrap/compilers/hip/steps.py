@@ -13,6 +13,12 @@ from sasswrap.compilers.hip.jobs import Job
 from sasswrap.plan.model import Plan, Site, Step
 
 
+def pass_on(unpatched: str, patched: str) -> None:
+    """Where no pass has written `patched`, it is the same as `unpatched`."""
+    if not os.path.exists(patched):
+        os.link(unpatched, patched)
+
+
 @dataclass
 class Steps:
     plan: Plan
@@ -55,7 +61,7 @@ class Steps:
         return status, b"" if job.is_compile or job.is_assembler else said.encode()
 
     def site(self, unpatched: str, patched: str, kind: str, source: str | None) -> Site:
-        """After the last step, `patched` is made from `unpatched`: by the passes, or as a copy if there are none."""
+        """After the last step, `patched` is made from `unpatched`."""
         self.plan.sites.append(site := Site(self.do(lambda: None), patched, lambda: unpatched, source, kind=kind))
-        self.do(lambda: None if os.path.exists(patched) else os.link(unpatched, patched))
+        self.do(partial(pass_on, unpatched, patched))
         return site

@@ -187,4 +187,4 @@ def _restore(group: str) -> str:
     return re.sub(rf'"{_LIFTED}(\w+)"', r"\1", group).strip()
 
 
-KIND = Kind(llvm.read_image, LlvmModule)
+KIND = Kind(llvm.read_image, LlvmModule, programs=tools.candidates)
