@@ -1,5 +1,4 @@
 import subprocess
-from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -7,22 +6,8 @@ from hypothesis import settings
 from support.project import Project, gencode, kernel
 from support.toolkits import DATA, HOMES
 
-ALSO_ON_12 = ("test_drop_in.py", "test_modes.py", "test_passes.py")
-
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Leave to the slow tests the cases that `one_in` skips, and most on CUDA 12.9."""
-    seen = Counter()
-    for item in filter(lambda item: hasattr(item, "callspec") and not item.get_closest_marker("slow"), items):
-        is_older = item.callspec.params.get("each_toolkit") == "12.9"
-        number, sampled = seen[item.function, is_older], item.get_closest_marker("one_in")
-        seen[item.function, is_older] += 1
-        if (is_older and (number or item.path.name not in ALSO_ON_12)) or (sampled and number % sampled.args[0]):
-            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

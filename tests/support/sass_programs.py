@@ -6,6 +6,7 @@ from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.statement import Statement
 
 CARRIER = "carrier"
+QUIET = 0x000FE2 << 104  # Stall 1, keep issuing, no barriers.
 _DEFAULTS = {"stall": 15, "keep_issuing": 0, "write_barrier": 7, "read_barrier": 7, "wait_mask": 0, "reuse": 0}
 _NAMES = {"s": "stall", "w": "write_barrier", "r": "read_barrier", "wait": "wait_mask", "reuse": "reuse"}
 
@@ -30,3 +31,15 @@ def program(text, sm=86, registers=64):
         data += word.to_bytes(16, "little")
     section = Code("k", 0, len(data), True, Resources(registers, 0, 0))
     return Function(data, _NoCubin(f"sm_{sm}"), section, "k", range(0, len(data), 16))
+
+
+def random_word(form, chance):
+    word = form.bits | chance.choice(list(form.modifiers.table)) | chance.getrandbits(4) << 12
+    for operand in form.operands:
+        word |= chance.choice(list(operand.templates.table))
+        for field in operand.fields:
+            word |= field.mask & chance.choice([0, -1, 1 << chance.randrange(128), *[chance.getrandbits(128)] * 3])
+    marking = [bit for bit in range(3) if form.reuse[bit] is not None and form.reuse[bit] >= 0]
+    marking = {form.reuse[bit]: bit for bit in marking}.values()  # On Volta two flags can mark one operand.
+    flags = sum(1 << bit for bit in marking if chance.random() < 0.3)
+    return control.REUSE.put(word | QUIET, flags)

@@ -7,8 +7,7 @@ import pytest
 from sasswrap.api.analysis import find_hazards, required_stall
 from sasswrap.ir.sass import architectures, audit, control
 from sasswrap.ir.sass.hazards import edits, latencies
-from support.sass_programs import CARRIER, program
-from test_decoder import random_word
+from support.sass_programs import CARRIER, program, random_word
 
 LOAD = "LDS R0, [R1]"
 MMA = "HGMMA.64x8x16.F32 R24, gdesc[UR4], R24"

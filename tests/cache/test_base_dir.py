@@ -93,7 +93,6 @@ def test_relative_paths_need_a_base_too(project):
     ],
     ids=["file", "size", "builtin", "anonymous", "define", "rdc", "lineinfo", "G", "g"],
 )
-@pytest.mark.one_in(3)
 def test_device_code_that_depends_on_the_path(project, spy, text, flags):
     roots = checkouts(project.watch(spy), text.replace('"{}"', f'"{project.dir}"'))
     assert second_build(project, roots, *flags.split())

@@ -55,7 +55,6 @@ def build(project, program, commands, given, keep_as):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.one_in(3)
 def test_mode(each_toolkit, mode):
     project, (commands, artifact, architectures) = each_toolkit, MODES[mode]
     given = prepare(project)
@@ -84,7 +83,6 @@ def test_mode(each_toolkit, mode):
 
 
 @pytest.mark.parametrize("flags", ["-c", "-dc", "-c -lineinfo -O2", "-dc -dlto"])
-@pytest.mark.one_in(2)
 def test_object_is_nvccs_own_but_for_temporary_names(each_toolkit, flags):
     project = each_toolkit
     project.write("k.cu", kernel("hot"))

@@ -18,21 +18,8 @@ from sasswrap.ir.sass import architectures, control, crosscheck, floats, isa
 from sasswrap.ir.sass.mlir.printer import fields_of
 from sasswrap.ir.sass.statement import Statement
 from support import judge
+from support.sass_programs import random_word
 from support.toolkits import DATA, NVJPEG, ROOT, need, tool
-
-QUIET = 0x000FE2 << 104  # Stall 1, keep issuing, no barriers.
-
-
-def random_word(form, chance):
-    word = form.bits | chance.choice(list(form.modifiers.table)) | chance.getrandbits(4) << 12
-    for operand in form.operands:
-        word |= chance.choice(list(operand.templates.table))
-        for field in operand.fields:
-            word |= field.mask & chance.choice([0, -1, 1 << chance.randrange(128), *[chance.getrandbits(128)] * 3])
-    marking = [bit for bit in range(3) if form.reuse[bit] is not None and form.reuse[bit] >= 0]
-    marking = {form.reuse[bit]: bit for bit in marking}.values()  # On Volta two flags can mark one operand.
-    flags = sum(1 << bit for bit in marking if chance.random() < 0.3)
-    return control.REUSE.put(word | QUIET, flags)
 
 
 @pytest.mark.parametrize(

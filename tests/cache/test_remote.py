@@ -140,7 +140,6 @@ MISBEHAVIOUR = {
 
 
 @pytest.mark.parametrize("how", MISBEHAVIOUR)
-@pytest.mark.one_in(2)
 def test_bad_server_is_waited_for_once(team, how):
     with servers.web_server(MISBEHAVIOUR[how]) as server:
         team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 1\nremote_read_only = true')

@@ -12,7 +12,6 @@ CONTAINERS = ["k.cubin", "k.fatbin", "zstd.fatbin", "lz4.fatbin", "k.o", "libk.a
 
 
 @pytest.mark.parametrize("name", CONTAINERS)
-@pytest.mark.one_in(2)
 def test_report_apply_check(project, built, name):
     project.configure(REPORT + 'fn = "hot"')
     assert "would rewrite" in project.run("sasswrap", "apply", built / name, "-o", "out").stdout
@@ -39,7 +38,6 @@ def test_without_an_output_it_patches_in_place(project, built):
 
 
 @pytest.mark.parametrize("flags", ["-Xfatbin=-compress-all", "--compress-mode=size", "--concat"])
-@pytest.mark.one_in(3)
 def test_compressed_code_in_a_linked_file(each_toolkit, flags):
     project = each_toolkit
     if flags == "--concat" and flags not in project.plain("--help").stdout:

@@ -9,10 +9,10 @@ from sass_tables import accesses
 from sasswrap.api.analysis import ENTRY, ControlFlow, DefUse, Liveness, effects
 from sasswrap.containers import cubin
 from sasswrap.ir.sass.module import SassModule
+from support.native_plugins import install
 from support.project import Project
 from support.sass_programs import CARRIER, program
 from support.toolkits import DATA, tool
-from test_native import install
 
 LOOP = """
     MOV R0, 0x1

@@ -58,7 +58,6 @@ def test_no_compiler_runs_after_an_edit_to_the_passes(each_toolkit, spy):
         ("-c -G -dopt on", "k.o", []),
     ],
 )
-@pytest.mark.one_in(3)
 def test_patched_result_is_stored_unpatched(project, spy, flags, output, again):
     project.watch(spy).write("k.cu", kernel("hot"))
     args = [ONE, "k.cu", *flags.split()]
@@ -100,7 +99,6 @@ def test_each_edit_reruns_only_what_it_reaches(each_toolkit, spy):
 
 
 @pytest.mark.parametrize("flags", ["-c -lineinfo", "-dc", "-c -G", "-dc lto"])
-@pytest.mark.one_in(3)
 def test_one_more_target_reuses_the_others(each_toolkit, flags):
     project = each_toolkit
     project.write("k.cu", kernel("hot"))
@@ -125,7 +123,6 @@ def test_one_of_several_sources_and_a_link(project, spy):
 
 
 @pytest.mark.parametrize("flags", ["", "-dlto"])
-@pytest.mark.one_in(2)
 def test_separable_build_is_patched_anew_with_no_compiler(each_toolkit, spy, flags):
     project = each_toolkit.watch(spy)
     project.write("k.cu", kernel("hot") + kernel("cold", seed=2) + "void f() { hot<<<1, 1>>>(0); cold<<<1, 1>>>(0); }")

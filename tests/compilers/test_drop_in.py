@@ -53,7 +53,6 @@ def observed(done):
         "",
     ],
 )
-@pytest.mark.one_in(2)
 def test_same_words_status_and_files(each_toolkit, command):
     project = each_toolkit
     project.write("k.cu", "__global__ void k(float* p) { *p = 1; }")
@@ -113,7 +112,6 @@ DEPFILE_FLAGS = [
 
 
 @pytest.mark.parametrize("flags", DEPFILE_FLAGS)
-@pytest.mark.one_in(2)
 def test_depfile_is_nvccs_own(each_toolkit, flags):
     project = each_toolkit
     for name in ("my inc/q#$.h", "system/s.h", "host.h", "sm80.h", "second.c", "out/.keep"):

@@ -63,7 +63,6 @@ def applied(project, old):
 
 
 @pytest.mark.parametrize("sm", suite.ARCHITECTURES)
-@pytest.mark.one_in(2)
 def test_it_fires_on_compiled_kernels_and_keeps_their_results(project, tmp_path_factory, sm):
     kernels = suite.named(tmp_path_factory, "uniform")
     old = kernels.cubin(sm)

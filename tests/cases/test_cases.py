@@ -16,7 +16,6 @@ source "$1"
 
 
 @pytest.mark.parametrize("case", sorted((ROOT / "tests" / "cases").glob("*.sh")), ids=lambda path: path.stem)
-@pytest.mark.one_in(2)
 def test_case(project, case):
     project.write("k.cu", "__global__ void k(float*p){p[threadIdx.x]/=p[1];}\n")
     project.run("bash", "-e", "-c", PRELUDE, "bash", case, NVCC=project.nvcc)

@@ -59,7 +59,6 @@ def taken(project, before):
         "undefined.hip",
     ],
 )
-@pytest.mark.one_in(3)
 def test_same_files_words_and_status(cc, words):
     project = cc.project
     project.write("broken.hip", PRELUDE + "__global__ void k() { nothing; }")
@@ -99,7 +98,6 @@ def test_with_the_real_headers_and_the_whole_function(hipcc):
         "-c -foffload-lto",
     ],
 )
-@pytest.mark.one_in(3)
 def test_pass_reaches_the_output(cc, words):
     cc.project.configure(INLINE)
     cc.wrap(*words.split(), "wide.hip", *WIDE, "-o", "out")

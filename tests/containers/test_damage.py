@@ -61,7 +61,6 @@ def test_other_bad_usage(project, built):
 
 @pytest.mark.parametrize("name", FILES)
 @given(st.data())
-@pytest.mark.one_in(2)
 def test_any_damage_is_survived_or_refused(tmp_path_factory, built, name, data):
     folder = tmp_path_factory.getbasetemp()
     (folder / "apply.toml").write_text(APPLY)

@@ -59,7 +59,6 @@ def test_file_selector_reaches_a_link_that_finds_no_config(each_toolkit):
 
 
 @pytest.mark.parametrize("target", ["-arch=sm_120", "-gencode=arch=compute_120,code=lto_120"])
-@pytest.mark.one_in(2)
 def test_file_selector_under_device_lto(each_toolkit, target):
     """LTO moves a private copy of `helper` into the section of `caller`, and it is patched there."""
     project = each_toolkit
