@@ -21,6 +21,7 @@ from sasswrap.engine.passes import (
 if TYPE_CHECKING:
     from sasswrap.containers.cubin import Resources
     from sasswrap.ir.amdgpu.module import AmdgpuFunction
+    from sasswrap.ir.figures.functions import figures_of, occupancy_of
     from sasswrap.ir.ptx.function import PtxFunction
     from sasswrap.ir.sass.function import Function
     from sasswrap.ir.sass.instruction import Instruction
@@ -36,6 +37,8 @@ _HOMES = {
     "Register": "ir.sass.operand",
     "Resources": "containers.cubin",
     "SavedPatch": "ir.sass.saved_patch",
+    "figures_of": "ir.figures.functions",
+    "occupancy_of": "ir.figures.functions",
 }
 
 __all__ = [
@@ -56,6 +59,8 @@ __all__ = [
     "SavedPatch",
     "Selection",
     "Violation",
+    "figures_of",
+    "occupancy_of",
 ]
 
 if not TYPE_CHECKING:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sasswrap.containers.elf import MAGIC, Elf, string_at
+from sasswrap.containers.elf import MAGIC, SHT_NOBITS, Elf, string_at
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 
 _MACHINE = b"\xe0\x00"
 _SHT_SYMTAB, _SHT_NOTE, _SHT_DYNSYM = 2, 7, 11
-_STT_FUNC = 2
+_STT_OBJECT, _STT_FUNC = 1, 2
 _METADATA = 32
 _ADDRESS = 16  # Where a section header has it.
 
@@ -23,7 +24,11 @@ class CodeObject:
     code: dict[str, bytes]
     """Of each function, in the order of their addresses."""
     kernels: dict[str, dict[str, Any]]
-    """Each kernel's entry in the metadata."""
+    """Each kernel's entry in the metadata. It is empty for a kernel that has only a descriptor."""
+    descriptors: dict[str, bytes]
+    """The 64 bytes from which the hardware starts each kernel."""
+    variables: dict[str, bytes | int]
+    """The initial contents of each variable and constant, or its size if it starts as zeros."""
 
 
 def is_code_object(data: bytes | memoryview) -> bool:
@@ -39,16 +44,30 @@ def parse(data: bytes) -> CodeObject:
         raise Damaged("it is not an AMD code object")
     elf = Elf(data)
     elf.check_extents()
-    metadata = _metadata(elf)
+    arch = "amdgcn"
+    kernels: dict[str, dict[str, Any]] = {}
     try:
-        kernels = {str(kernel[".name"]): dict(kernel) for kernel in metadata.get("amdhsa.kernels", ())}
-        arch = metadata.get("amdhsa.target", "amdgcn").rpartition("--")[2].removeprefix("amdgcn-amd-amdhsa-unknown-")
+        for note in _metadata(elf):
+            kernels |= {str(kernel[".name"]): dict(kernel) for kernel in note.get("amdhsa.kernels", ())}
+            arch = note.get("amdhsa.target", arch).rpartition("--")[2].removeprefix("amdgcn-amd-amdhsa-unknown-")
     except (AttributeError, KeyError, TypeError, ValueError):
         raise Damaged("its metadata does not list kernels") from None
-    return CodeObject(arch, _functions(elf), kernels)
+    code: dict[str, bytes] = {}
+    descriptors: dict[str, bytes] = {}
+    variables: dict[str, bytes | int] = {}
+    for kind, name, contents in _symbols(elf):
+        if kind == _STT_FUNC:
+            code[name] = contents if isinstance(contents, bytes) else b""
+        elif name.endswith(".kd") and isinstance(contents, bytes) and len(contents) == 64:
+            descriptors[name[:-3]] = contents
+            kernels.setdefault(name[:-3], {})
+        else:
+            variables[name] = contents
+    return CodeObject(arch, code, kernels, descriptors, variables)
 
 
-def _metadata(elf: Elf) -> Any:
+def _metadata(elf: Elf) -> Iterator[Any]:
+    """A link leaves one note for each object or LTO partition."""
     import msgpack
 
     for notes in (bytes(elf.contents(section)) for section in elf.sections if section.type == _SHT_NOTE):
@@ -58,23 +77,24 @@ def _metadata(elf: Elf) -> Any:
             start = position + 12 + name_size + -name_size % 4
             if kind == _METADATA and notes[position + 12 : start].startswith(b"AMDGPU\0"):
                 try:
-                    return msgpack.unpackb(notes[start : start + size], unicode_errors="backslashreplace")
+                    yield msgpack.unpackb(notes[start : start + size], unicode_errors="backslashreplace")
                 except (ValueError, TypeError, msgpack.UnpackException):
                     raise Damaged("its metadata cannot be read") from None
             position = start + size + -size % 4
-    return {}
 
 
-def _functions(elf: Elf) -> dict[str, bytes]:
+def _symbols(elf: Elf) -> list[tuple[int, str, bytes | int]]:
+    """The type, the name and the contents of each function and object, in the order of their addresses."""
     tables = sorted((s for s in elf.sections if s.type in (_SHT_SYMTAB, _SHT_DYNSYM)), key=lambda s: s.type)
     found = []
     for table in tables[:1]:
         names = bytes(elf.contents(elf.section_at(table.link)))
         for name, info, index, address, size in elf.records(table, "<IBxHQQ"):
-            if info & 15 == _STT_FUNC and 0 < index < len(elf.sections):
+            if info & 15 in (_STT_OBJECT, _STT_FUNC) and 0 < index < len(elf.sections):
+                section = elf.sections[index]
                 start = address - struct.unpack_from("<Q", elf.view, elf.header_of(index) + _ADDRESS)[0]
-                if not 0 <= start <= elf.sections[index].size - size:
-                    raise Damaged(f"function {string_at(names, name)} lies outside its section")
-                code = elf.contents(elf.sections[index])[start : start + size]
-                found.append((index, address, string_at(names, name), bytes(code)))
-    return {name: code for _, _, name, code in sorted(found)}
+                if not 0 <= start <= section.size - size:
+                    raise Damaged(f"symbol {string_at(names, name)} lies outside its section")
+                contents = size if section.type == SHT_NOBITS else bytes(elf.contents(section)[start : start + size])
+                found.append(((index, address), (info & 15, string_at(names, name), contents)))
+    return [symbol for _, symbol in sorted(found, key=lambda pair: (pair[0], pair[1][1]))]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from sasswrap.containers import elf
 from sasswrap.containers.elf import MAGIC, Elf, Section, string_at
@@ -18,12 +19,27 @@ _EM_CUDA = b"\xbe\x00"
 _STT_FUNC = 2
 _STO_CUDA_ENTRY = 0x10
 _KNOWN_ABI_VERSIONS = (7, 8)
-_EIATTR_MIN_STACK_SIZE = 0x12
-_EIATTR_REGCOUNT = 0x2F
 # Thread counts, the parameter bank, each parameter, the call stack's size, a workaround mask, the API's version.
 _EIATTRS_WITHOUT_OFFSETS = (0x05, 0x10, 0x0A, 0x17, 0x1E, 0x36, 0x37)
 _EICOMPAT_ARCH_SPECIFIC = 9
 _UNBOUNDED = 0xFFFFFFFF
+_RECORD = struct.Struct("<BBH")
+
+
+class Attribute:
+    """The keys of the EIATTR records that are read. They are plain numbers, which are quicker than an enum's."""
+
+    MAX_THREADS = 0x05
+    PARAM_CBANK = 0x0A
+    EXTERNS = 0x0F
+    REQNTID = 0x10
+    FRAME_SIZE = 0x11
+    MIN_STACK_SIZE = 0x12
+    REGCOUNT = 0x2F
+    CUDA_API_VERSION = 0x37
+    NUM_BARRIERS = 0x4C
+    ANNOTATIONS = 0x55
+    LANGUAGE = 0x66
 
 
 @dataclass(frozen=True)
@@ -50,11 +66,15 @@ class Code:
     """Name, start and size of each private copy of a function that ptxas placed after this one's code."""
     relocated: list[int] = field(default_factory=list)
     """The offsets that relocations point at."""
+    section: int = 0
+    symbol: int = 0
+    """Its place in the symbol table, as `section` is that in the section table."""
+    frame: int = 0
+    """The largest stack frame among the functions in the section, in bytes."""
 
 
-@dataclass(frozen=True)
-class _Symbol:
-    index: int
+class _Symbol(NamedTuple):
+    number: int
     name: str
     start: int
     size: int
@@ -91,7 +111,8 @@ class Cubin:
         if not self._elf.sections:
             raise Damaged("it has no sections")
         self._elf.check_extents()
-        self.data = data
+        self.data, self.elf, self.view = data, self._elf, self._elf.view
+        self._function_attributes: dict[str, dict[int, bytes]] = {}
         self._by_name = {section.name: section for section in self._elf.sections}
         self.final = self._elf.type == elf.ET_EXEC
         self.known_layout = self._elf.is_64_bit and self._elf.abi_version in _KNOWN_ABI_VERSIONS
@@ -121,6 +142,60 @@ class Cubin:
                 raise Damaged(f"section {name} ends inside a record")
             yield key, value, data[position + 4 : end]
             position = end
+
+    def attributes(self, function: str) -> dict[int, bytes]:
+        """A function's attributes by their keys. The payloads of the records with one key are joined."""
+        if (found := self._function_attributes.get(function)) is not None:
+            return found
+        section, found = self._by_name.get(f".nv.info.{function}"), {}
+        data = bytes(self._elf.contents(section)) if section else b""
+        position, last, unpack = 0, len(data) - _RECORD.size, _RECORD.unpack_from
+        while position <= last:
+            form, key, size = unpack(data, position)
+            if form == 4:
+                payload = data[position + 4 : (position := position + 4 + size)]
+            else:
+                payload = data[position + 2 : (position := position + 4)]
+            found[key] = found[key] + payload if key in found else payload
+        if position > len(data):
+            raise Damaged(f"section .nv.info.{function} ends inside a record")
+        self._function_attributes[function] = found
+        return found
+
+    def section(self, name: str) -> Section | None:
+        return self._by_name.get(name)
+
+    def constant_banks(self, code: Code) -> list[Section]:
+        """The banks that belong to one function."""
+        return self._banks.get(code.name, [])
+
+    @cached_property
+    def _banks(self) -> dict[str, list[Section]]:
+        found: dict[str, list[Section]] = {}
+        for section in self._elf.sections:
+            if section.name.startswith(".nv.constant"):
+                found.setdefault(section.name[12:].partition(".")[2], []).append(section)
+        return found
+
+    def symbol_name(self, number: int) -> str:
+        rows, names = self.symbols
+        if not 0 <= number < len(rows):
+            raise Damaged(f"it refers to symbol {number} of {len(rows)}")
+        return string_at(names, rows[number][0])
+
+    @cached_property
+    def symbols(self) -> tuple[list[tuple[int, ...]], bytes]:
+        """Each symbol's name, info, other, section, value and size; and the string table that has the names."""
+        if (table := self._by_name.get(".symtab")) is None:
+            return [], b""
+        if self._elf.is_64_bit:
+            rows = list(self._elf.records(table, "<IBBHQQ"))
+        else:
+            rows = [(row[0], *row[3:], *row[1:3]) for row in self._elf.records(table, "<IIIBBH")]
+        if extension := next((s for s in self._elf.sections if s.type == elf.SHT_SYMTAB_SHNDX), None):
+            wide = dict(enumerate(row[0] for row in self._elf.records(extension, "<I")))
+            rows = [(*r[:3], wide.get(n, 0), *r[4:]) if r[3] == elf.SHN_XINDEX else r for n, r in enumerate(rows)]
+        return rows, bytes(self._elf.contents(self._elf.section_at(table.link)))
 
     def metadata(self, function: str) -> dict[str, bytes]:
         """The sections beside its code that belong to one function: attributes and constants."""
@@ -154,16 +229,17 @@ class Cubin:
             own = next((symbol for symbol in inside if symbol.start == 0), None)
             if own is None or section.type != elf.SHT_PROGBITS:
                 raise Damaged(f"section {section.name} holds no function")
-            stack = figures.get((_EIATTR_MIN_STACK_SIZE, own.index), 0)
+            stack = figures.get((Attribute.MIN_STACK_SIZE, own.number), 0)
             shared = self._by_name.get(f".nv.shared.{name}")
             resources = Resources(
-                registers=figures.get((_EIATTR_REGCOUNT, own.index), section.info >> 24),
+                registers=figures.get((Attribute.REGCOUNT, own.number), section.info >> 24),
                 stack=None if stack == _UNBOUNDED else stack,
                 shared=shared.size if shared else 0,
             )
-            callees = _callees(section, inside)
-            relocated = relocations.get(index, [])
-            found.append(Code(name, section.offset, section.size, own.is_kernel, resources, callees, relocated))
+            callees = _callees(section, inside) if len(inside) > 1 else []
+            head = (name, section.offset, section.size, own.is_kernel, resources, callees, relocations.get(index, []))
+            frame = max([figures.get((Attribute.FRAME_SIZE, symbol.number), 0) for symbol in inside])
+            found.append(Code(*head, index, own.number, frame))
         if stray := set(symbols) - {0} - {i for i, s in enumerate(self._elf.sections) if s.name[:6] == ".text."}:
             raise Damaged(f"function {symbols[min(stray)][0].name} lies in no code section")
         for first, second in pairwise(sorted((code.offset, code.offset + code.size) for code in found)):
@@ -173,18 +249,12 @@ class Cubin:
 
     def _function_symbols(self) -> dict[int, list[_Symbol]]:
         """The function symbols of each section, by its index."""
-        table = self._by_name.get(".symtab")
-        if table is None:
-            return {}
-        names = bytes(self._elf.contents(self._elf.section_at(table.link)))
-        extension = next((s for s in self._elf.sections if s.type == elf.SHT_SYMTAB_SHNDX), None)
-        wide = dict(enumerate(row[0] for row in self._elf.records(extension, "<I"))) if extension else {}
+        rows, names = self.symbols
         found: dict[int, list[_Symbol]] = {}
-        for index, row in enumerate(self._elf.records(table, "<IBBHQQ" if self._elf.is_64_bit else "<IIIBBH")):
-            name, info, other, home, start, size = row if self._elf.is_64_bit else (row[0], *row[3:], *row[1:3])
+        for number, (name, info, other, home, start, size) in enumerate(rows):
             if info & 0xF == _STT_FUNC:
-                symbol = _Symbol(index, string_at(names, name), start, size, bool(other & _STO_CUDA_ENTRY))
-                found.setdefault(wide.get(index, 0) if home == elf.SHN_XINDEX else home, []).append(symbol)
+                symbol = _Symbol(number, string_at(names, name), start, size, bool(other & _STO_CUDA_ENTRY))
+                found.setdefault(home, []).append(symbol)
         return found
 
     def _relocations(self) -> dict[int, list[int]]:

@@ -46,6 +46,7 @@ class Elf:
         self.type, _, segments, start, self.flags, segment_size, segment_count, stride, count, names = header
         self.abi_version = self.view[8]
         self.is_64_bit = word_class == 2
+        self._order = order
         if segment_count:
             self._require(segments, segment_count * segment_size, "the segment table")
         layout = struct.Struct(order + _SECTIONS[word_class])
@@ -77,6 +78,11 @@ class Elf:
     def header_of(self, index: int) -> int:
         """Where the header of a section is."""
         return self.table + index * self._stride
+
+    def flags_of(self, index: int) -> int:
+        """The flags of a section."""
+        word = self._order + ("Q" if self.is_64_bit else "I")
+        return int(struct.unpack_from(word, self.view, self.header_of(index) + 8)[0])
 
     def contents(self, section: Section) -> memoryview:
         self._require(section.offset, section.size, f"section {section.name}")

@@ -28,8 +28,6 @@ None stands for a compile that is not known. With no entry at all the function i
 onlookers: list[Callable[[Place], None]] = []
 """Each is told of every image that is lifted, as a progress bar is."""
 
-_MAX_VIOLATIONS_SHOWN = 8
-
 
 @dataclass
 class Result:
@@ -89,13 +87,13 @@ def enforce(findings: Sequence[Finding]) -> None:
     """Fail if a block in apply mode flagged anything."""
     broken = [item for item in findings if item.outcome is Outcome.FLAGGED and item.mode == "apply"]
     if broken:
-        shown = [
+        lines = [
             f"pass {item.name} fails {_both_names(item.function)}{item.arch and f' for {item.arch}'} in {item.image}: "
             f"{item.message}."
-            for item in broken[:_MAX_VIOLATIONS_SHOWN]
+            for item in broken
         ]
-        more = f" There are {len(broken) - len(shown)} more." if broken[len(shown) :] else ""
-        raise CheckFailed(printable(" ".join(shown)) + f"{more} Change the code, or the block in the config.")
+        separator = "\n" if len(lines) > 1 else " "
+        raise CheckFailed(separator.join([*map(printable, lines), "Change the code, or the block in the config."]))
 
 
 def _both_names(symbol: str | None) -> str:

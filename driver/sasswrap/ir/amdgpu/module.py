@@ -10,19 +10,11 @@ from functools import cached_property
 
 from sasswrap.containers import amdgpu
 from sasswrap.errors import Damaged
+from sasswrap.ir.figures import amd
 from sasswrap.ir.kinds import Kind
 from sasswrap.ir.llvm import tools
 from sasswrap.ir.module import IllegalEdit, Module
 
-_FIGURES = {
-    "vgprs": ".vgpr_count",
-    "agprs": ".agpr_count",
-    "sgprs": ".sgpr_count",
-    "vgpr_spills": ".vgpr_spill_count",
-    "sgpr_spills": ".sgpr_spill_count",
-    "scratch": ".private_segment_fixed_size",
-    "lds": ".group_segment_fixed_size",
-}
 # 0000000000001600 <surface>:
 # 	s_load_dwordx4 s[0:3], s[4:5], 0x0                         // 000000001600: C00A0002 00000000
 _LISTED = re.compile(r"^[0-9a-f]+ <(.*)>:\n((?:\t.*\n)*)", re.MULTILINE)
@@ -69,9 +61,7 @@ class AmdgpuModule:
 
     def _function(self, name: str, code: bytes) -> AmdgpuFunction:
         kernel = self._parsed.kernels.get(name)
-        figures = {title: None if kernel is None else kernel.get(key, 0) for title, key in _FIGURES.items()}
-        if not all(figure is None or type(figure) is int for figure in figures.values()):
-            raise Damaged(f"the metadata of {name} has a count that is no number")
+        figures = amd.counts(name, kernel)
         dynamic = bool(kernel and kernel.get(".uses_dynamic_stack"))
         return AmdgpuFunction(name, self._parsed.arch, code, kernel is not None, figures, dynamic, self)
 
