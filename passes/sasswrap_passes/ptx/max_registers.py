@@ -1,15 +1,16 @@
 """The pass `max-registers`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sasswrap.api import FunctionPass, OptionError, PtxFunction
-
-_REGISTERS_PER_BLOCK = 65536
+from sasswrap.api import Decline, ModulePass, OptionError, Selection
+from sasswrap.api.ptx import PtxFunction, PtxModule, registers
+from sasswrap_passes.ptx.limits import SETS_ITS_REGISTERS, register_limit
 
 
 @dataclass(frozen=True)
-class MaxRegisters(FunctionPass):
-    """Cap the registers of each kernel, with no edit to its source."""
+class MaxRegisters(ModulePass):
+    """Cap the registers of each kernel that uses more, with no edit to its source."""
 
     name = "max-registers"
     kind = "ptx"
@@ -24,15 +25,20 @@ class MaxRegisters(FunctionPass):
     def wants(self, function: PtxFunction) -> bool:
         return function.is_kernel
 
-    def run(self, function: PtxFunction) -> str:
-        # The directive overrides every other limit, so it must not be higher than one that is in force.
-        limit = function.max_registers
-        if limit is None and function.max_threads:
-            threads = -(-function.max_threads // 128) * 128  # Warps are placed four at a time.
-            limit = _REGISTERS_PER_BLOCK // threads // 8 * 8
-        elif limit is None:
-            limit = function.default_max_registers
-        if limit is not None and limit <= self.max_registers:
-            return f"it is held to {limit} registers already"
-        function.max_registers = self.max_registers
-        return f"at most {self.max_registers} registers"
+    def run(self, module: PtxModule, selection: Selection) -> Iterator[tuple[PtxFunction, str | Decline]]:
+        unlimited = []
+        for function in selection.functions:
+            if (limit := register_limit(function)) is not None and limit <= self.max_registers:
+                yield function, f"it is held to {limit} registers already"
+            else:
+                unlimited.append(function)
+        # ptxas takes the directive as leave to use that many, so a kernel that fits must not get it.
+        used = registers(module, [function.name for function in unlimited]) if unlimited else {}
+        for function in unlimited:
+            if function.name in used and used[function.name] <= self.max_registers:
+                yield function, f"it fits already, with {used[function.name]} registers"
+            elif function.has_instruction("setmaxnreg"):
+                yield function, Decline(SETS_ITS_REGISTERS)
+            else:
+                function.max_registers = self.max_registers
+                yield function, f"at most {self.max_registers} registers"

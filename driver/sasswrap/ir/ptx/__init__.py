@@ -1,1 +1,1 @@
-"""PTX, as text that is cut at its functions. Only their directives can be edited."""
+"""PTX, as text that is cut at its functions. Their directives and qualifiers can be edited."""

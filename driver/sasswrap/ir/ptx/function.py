@@ -1,17 +1,19 @@
-"""A function of a PTX module."""
+"""A function of a PTX module. An edit adds no line, as debug info holds the line numbers of the other functions."""
 
 from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from sasswrap.ir.module import IllegalEdit
 
 _SKIPPED = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 _NUMBER = rb"(?:0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)U?"
-_MAX_REGISTERS = re.compile(rb"\.maxnreg\s+(%b)" % _NUMBER)
-_THREADS = re.compile(rb"\.(?:max|req)ntid\s+(%b(?:\s*,\s*%b)*)" % (_NUMBER, _NUMBER))
+_NUMBERS = rb"\.%b\s+(%b(?:\s*,\s*%b)*)"
+_SPILL_TO_SHARED = b'"enable_smem_spilling"'
+_INSTRUCTION = rb"(?<![\w$%%.])%b((?:\s*\.[\w:]+)*)(?![\w$]|\s*:)"
 
 
 def without_comments(text: bytes) -> bytes:
@@ -53,25 +55,92 @@ class PtxFunction:
     def figures(self) -> dict[str, int | None]:
         return {"max_registers": self.max_registers}
 
+    def _directive(self, name: str) -> re.Match[bytes] | None:
+        found = list(re.finditer(_NUMBERS % (name.encode(), _NUMBER, _NUMBER), without_comments(self._head)))
+        return found[-1] if found else None
+
+    def _get(self, name: str) -> int | None:
+        found = self._directive(name)
+        return math.prod(map(_number, found[1].split(b","))) if found else None
+
+    def _set(self, name: str, count: int, most: int, rest: str = "") -> None:
+        if not self.is_kernel or type(count) is not int or not 1 <= count <= most:
+            raise IllegalEdit(f".{name} {count} is illegal on {self.name}: it takes a kernel, and 1 to {most}")
+        if count == self._get(name):
+            return
+        value = f"{count}{rest}".encode()
+        if found := self._directive(name):
+            value += b"\n" * found[1].count(b"\n")
+            self._head = self._head[: found.start(1)] + value + self._head[found.end(1) :]
+        else:
+            self._head += b"%b.%b %b " % (b"" if self._head[-1:].isspace() else b" ", name.encode(), value)
+
+    @property
+    def required_threads(self) -> int | None:
+        """The exact size of a block, by `.reqntid`."""
+        return self._get("reqntid")
+
     @property
     def max_threads(self) -> int | None:
         """The size of a block by `.maxntid` or `.reqntid`, which `__launch_bounds__` gives."""
-        found = _THREADS.search(without_comments(self._head))
-        return math.prod(map(_number, found[1].split(b","))) if found else None
+        return self._get("maxntid") or self.required_threads
+
+    @max_threads.setter
+    def max_threads(self, count: int) -> None:
+        if self.required_threads:
+            raise IllegalEdit(f".maxntid is illegal on {self.name}, which has .reqntid")
+        self._set("maxntid", count, 1024, ", 1, 1")
+
+    @property
+    def min_blocks(self) -> int | None:
+        """The `.minnctapersm` directive."""
+        return self._get("minnctapersm")
+
+    @min_blocks.setter
+    def min_blocks(self, count: int) -> None:
+        self._set("minnctapersm", count, 32)
 
     @property
     def max_registers(self) -> int | None:
         """The `.maxnreg` directive."""
-        found = _MAX_REGISTERS.findall(without_comments(self._head))
-        return _number(found[-1]) if found else None
+        return self._get("maxnreg")
 
     @max_registers.setter
     def max_registers(self, count: int) -> None:
-        if not self.is_kernel or type(count) is not int or not 1 <= count <= 255:
-            raise IllegalEdit(f".maxnreg {count} is illegal on {self.name}: it takes a kernel, and 1 to 255")
-        if count == self.max_registers:
-            return
-        if found := list(_MAX_REGISTERS.finditer(without_comments(self._head))):
-            self._head = b"%b%d%b" % (self._head[: found[-1].start(1)], count, self._head[found[-1].end(1) :])
-        else:  # On the brace's line, as debug info holds the line numbers of the other functions.
-            self._head += b"%b.maxnreg %d " % (b"" if self._head[-1:].isspace() else b" ", count)
+        self._set("maxnreg", count, 255)
+
+    def _spill_pragmas(self) -> list[tuple[int, int]]:
+        plain = _SKIPPED.sub(lambda m: m[0] if m[0] == _SPILL_TO_SHARED else b" " * len(m[0]), self._body)
+        return [found.span() for found in re.finditer(rb"\.pragma\s*%b\s*;" % _SPILL_TO_SHARED, plain)]
+
+    @property
+    def spills_to_shared(self) -> bool:
+        """The pragma `enable_smem_spilling`."""
+        return bool(self._spill_pragmas())
+
+    @spills_to_shared.setter
+    def spills_to_shared(self, wanted: bool) -> None:
+        if not wanted:
+            for start, end in reversed(self._spill_pragmas()):
+                self._body = self._body[:start] + b"\n" * self._body.count(b"\n", start, end) + self._body[end:]
+        elif not self.spills_to_shared:
+            self._body = b"{ .pragma %b;%b" % (_SPILL_TO_SHARED, self._body[1:])
+
+    def has_instruction(self, opcode: str) -> bool:
+        return bool(re.search(_INSTRUCTION % re.escape(opcode.encode()), without_comments(self._body)))
+
+    def add_qualifiers(self, opcode: str, choose: Callable[[list[str]], Sequence[str]]) -> int:
+        """`choose` gets an instruction's qualifiers, as in `["global", "f32"]`, and gives those to add.
+
+        Returns the number of instructions that changed.
+        """
+        pieces, done = [], 0
+        for found in re.finditer(_INSTRUCTION % re.escape(opcode.encode()), without_comments(self._body)):
+            qualifiers = list(re.finditer(rb"\.([\w:]+)", found[1]))
+            if added := choose([qualifier[1].decode() for qualifier in qualifiers]):
+                shape = (q.start() for q in qualifiers if re.fullmatch(rb"[vbsuf]\d+", q[1]))
+                place = found.start(1) + next(shape, len(found[1]))
+                pieces.append(self._body[done:place] + "".join(f".{word}" for word in added).encode())
+                done = place
+        self._body = b"".join(pieces) + self._body[done:]
+        return len(pieces)

@@ -10,6 +10,8 @@ from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
+from sasswrap.ir.ptx import assembler
+from sasswrap.ir.ptx.assembler import Assembler
 from sasswrap.ir.ptx.function import PtxFunction, without_comments
 
 # .entry NAME(...) .maxntid 256, 1, 1 {      .func .attribute(.unified(1, 2)) (.param .b32 r) NAME(...);
@@ -58,6 +60,27 @@ class PtxModule:
     def preamble(self) -> str:
         return ""  # Its comments name the compiler and the source, and would differ in any two files.
 
+    @property
+    def version(self) -> tuple[int, ...]:
+        """That of the PTX ISA."""
+        found = re.search(rb"\.version\s+(\d+)\.(\d+)", without_comments(self._between[0]))
+        return tuple(map(int, found.groups())) if found else ()
+
+    @property
+    def target(self) -> str:
+        """The oldest chip that it is written for. A function's `arch` is the one that it is compiled for."""
+        return ptx.read_image(self._image.data).arch
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Those of the ptxas that will compile it, as far as they are known."""
+        return assembler.flags_of(self._image)
+
+    @property
+    def assembler(self) -> Assembler:
+        """Raises `Error` if there is no ptxas."""
+        return Assembler.of(self._image)
+
     def copy(self) -> PtxModule:
         return PtxModule(self._image, [replace(function) for function in self.functions], self._between)
 
@@ -71,7 +94,7 @@ class PtxModule:
             new = self.lift(replace(self._image, data=data))
         except Damaged as cause:
             raise IllegalEdit(f"the result is not valid PTX: {cause}") from None
-        if target != ptx.read_image(self._image.data).arch:
+        if target != self.target:
             raise IllegalEdit(f"the result has another target, {target}")
         if [function.name for function in new.functions] != [function.name for function in self.functions]:
             raise IllegalEdit("the result does not have the same functions in the same order")
@@ -94,4 +117,4 @@ def _end_of_body(plain: bytes, position: int, name: str) -> int:
     raise Damaged(f"it ends inside the function {name}")
 
 
-KIND = Kind(ptx.read_image, PtxModule.lift)
+KIND = Kind(ptx.read_image, PtxModule.lift, programs=assembler.programs)

@@ -1,0 +1,18 @@
+"""What the passes that limit a kernel's registers have in common."""
+
+from sasswrap.api import PtxFunction
+
+_REGISTERS_PER_BLOCK = 65536
+SETS_ITS_REGISTERS = "it uses setmaxnreg, which can wait for ever if the kernel starts with fewer registers"
+
+
+def registers_for(threads: int) -> int:
+    """The most registers with which a block of this size can be launched. Warps are placed four at a time."""
+    return _REGISTERS_PER_BLOCK // (-(-threads // 128) * 128) // 8 * 8
+
+
+def register_limit(function: PtxFunction) -> int | None:
+    """`.maxnreg` overrides the block size, and that overrides -maxrregcount."""
+    if function.max_registers is not None:
+        return function.max_registers
+    return registers_for(function.max_threads) if function.max_threads else function.default_max_registers
