@@ -1,8 +1,9 @@
 """The gate for the decoder and for every SASS pass, over real libraries. `make corpus` runs it.
 
-It fails unless every function round-trips, 99.9% of each architecture's instructions are decoded, all of those
-agree with nvdisasm and re-encode from their fields, nvdisasm accepts every word that a pass writes, and a second run
-of the pass changes nothing. The verifier must find nothing, before or after a pass, and check 90% of the instructions.
+It fails unless every cubin and function round-trips, 99.9% of each architecture's instructions are decoded, all
+of those agree with nvdisasm and re-encode from their fields, nvdisasm accepts every word that a pass writes, and
+a second run of the pass changes nothing. The verifier must find nothing, before or after a pass, and check 90% of the
+instructions.
 """
 
 from __future__ import annotations
@@ -26,6 +27,8 @@ from rich.table import Table
 from sass_tables import oracle
 from sasswrap.config.document import Document
 from sasswrap.containers import cubin, walk
+from sasswrap.containers.grafting import reader, writer
+from sasswrap.containers.grafting.layout import NotUnderstood
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline, run
 from sasswrap.engine.pipeline import Pipeline
@@ -84,6 +87,7 @@ class Batch:
         for image, place in images:
             module = SassModule.lift(image)
             self._check_functions(module, place)
+            self._check_writer(image, place)
             for one in [] if module.uneditable else alone:
                 self._check_pass(image, place, one)
         self._ask_nvdisasm()
@@ -110,6 +114,13 @@ class Batch:
             self._words.update((word & _PRINTED, word) for _, word in function._words())
             if tally.carriers:
                 self._carriers.update(one.word & _PRINTED for one in function if not one.mnemonic)
+
+    def _check_writer(self, image: Image, place: Place) -> None:
+        try:
+            if image.final and writer.write(reader.read(image.data)) != image.data:
+                self._fail("the writer gives other bytes", place.label)
+        except NotUnderstood as reason:
+            self._fail("the writer refuses it", f"{place.label}: {reason}")
 
     def _verify(self, function: Function, subject: str) -> int:
         problems, checked = audit.of_function(function)
