@@ -46,8 +46,9 @@ bench-shaders: .toolkits/.ready
 	$(BIN)/python tools/spirv_bench.py
 	$(BIN)/python tools/structure_bench.py
 
-gpu-check: .venv/.demo
-	PYTHONPATH=tools $(BIN)/python -m gpu_check --sm '$(SM)'
+# FROM names a folder that was built elsewhere. Nothing is then installed or compiled.
+gpu-check: $(if $(FROM),,.venv/.demo)
+	$(if $(FROM),'$(FROM)/gpu-check',PYTHONPATH=tools $(BIN)/python -m gpu_check --sm '$(SM)')
 
 corpus: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 	$(BIN)/python tools/corpus.py $(CORPUS_FLAGS) $(CORPUS)

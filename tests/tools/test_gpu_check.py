@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from gpu_check.__main__ import KERNELS, NOTHING_RAN, PASSES
+from gpu_check.__main__ import GRAFTS, KERNELS, NOTHING_RAN, PASSES
 from support.project import Project
 from support.toolkits import DATA, ROOT, tool
 
@@ -61,6 +61,21 @@ def test_claims_nothing_without_a_gpu_that_fits(stand_in, gpu, reason):
     assert reason in text and text.endswith("Nothing was run, compared or timed.\n") and "same" not in text
 
 
+def test_a_driver_that_fails_is_a_failure(stand_in):
+    assert "FAILED: the driver: FAULT" in run(stand_in, {}, status=1, GPU="broken")
+    stand_in.write("damaged/libcuda.so.1", "no library")
+    assert "FAILED: the driver: " in run(stand_in, {}, status=1, LD_LIBRARY_PATH=stand_in / "damaged")
+    stand_in.run("gcc", "-shared", "-x", "c", "/dev/null", "-o", "damaged/libcuda.so.1")
+    assert "the driver lacks cuInit" in run(stand_in, {}, status=1, LD_LIBRARY_PATH=stand_in / "damaged")
+
+
+def test_make_runs_a_folder_that_was_built_elsewhere_and_installs_nothing(project):
+    project.write("Makefile", (ROOT / "Makefile").read_bytes())
+    project.write("built there/gpu-check", "#!/bin/sh\necho checked\n", executable=True)
+    assert project.run("make", "-s", "gpu-check", "FROM=built there").stdout == "checked\n"
+    assert project.files() == ["Makefile", "built there/gpu-check"]
+
+
 @pytest.mark.slow
 def test_builds_a_folder_that_needs_only_the_driver(project, stand_in):
     build = ("python", "-m", "gpu_check", "--sm", "8.0", "--folder", "out")
@@ -71,9 +86,16 @@ def test_builds_a_folder_that_needs_only_the_driver(project, stand_in):
     for kernel in KERNELS:
         cubins = sorted((project / "out/sm_80").glob(f"{kernel.name}.*cubin"))
         listing = project.run(tool("cuobjdump"), "-res-usage", cubins[-1]).stdout
-        assert len(cubins) == 1 + len(PASSES) and f"Function {kernel.name}:" in listing
+        assert len(cubins) == 1 + len(PASSES) + len(GRAFTS) and f"Function {kernel.name}:" in listing
 
     (project / "out").rename(project / "moved")
     found = rows(project.run("moved/gpu-check", "128", LD_LIBRARY_PATH=stand_in.dir, GPU="80", PATH="").stdout)
-    assert {name for (_, name), result in found.items() if result.startswith("same bits")} == {"(plain)", *PASSES}
+    assert {name for (_, name), result in found.items() if result.startswith("same bits")} == {
+        "(plain)",
+        *PASSES,
+        *GRAFTS,
+    }
     assert found["separable", "natural-yield"].startswith("same bits")
+    assert found["reduction", "max-registers"].startswith("not run")
+    usage = project.run(tool("cuobjdump"), "-res-usage", "moved/sm_80/spilling.launch-bounds_shared.cubin").stdout
+    assert re.search(r"spilling:\s+REG:64 STACK:\d+ SHARED:[1-9]", usage)

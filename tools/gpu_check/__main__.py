@@ -11,6 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from sasswrap.containers.cubin import Cubin
+from sasswrap.containers.grafting.graft import graft
+from sasswrap.ir.ptx import cutlass
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 ARCHITECTURES = "75 80 86 89 90 100 120"
@@ -21,7 +25,17 @@ PASSES = {
     "ffma-deftz": "allow_inexact = true",  # No input or result is subnormal, so the bits must still be the same.
     "scalar-to-uniform": "experimental = true",
     "max-registers": "max_registers = 64",
+    "launch-bounds": "max_threads = 256\nmin_blocks = 4",
+    "launch-bounds_shared": "max_threads = 256\nmin_blocks = 4\nspill_to_shared = true",
+    "cache-hints": 'eviction = "no_allocate"\nprefetch = 128',
 }
+"""The options of each row. Its name is that of the pass, and after a `_` what tells it from the pass's other rows."""
+GRAFTS = {
+    "ptxas-options_O1": ("-O1",),
+    "ptxas-options_registers": ("-maxrregcount=48", "--register-usage-level=0"),
+    "ptxas-options_cutlass": (),
+}
+NEIGHBOUR = HERE / "kernels" / "neighbour.cuh"
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,7 @@ KERNELS = (
     Kernel("tensor_gemm", (HERE / "kernels" / "tensor_gemm.cu",)),
     Kernel("hashing", (HERE / "kernels" / "hashing.cu",)),
     Kernel("separable", (HERE / "kernels" / "separable.cu", HERE / "kernels" / "series.cu"), ("-ftz=true",)),
+    Kernel("spilling", (HERE / "kernels" / "spilling.cu",), ("-lineinfo",)),
 )
 
 
@@ -46,19 +61,43 @@ def nvcc(config: Path, *args: str | Path) -> None:
         sys.exit(f"gpu-check: cannot build {args[-1]}. SM='80 90' names the architectures that your nvcc has.")
 
 
+def compile_row(kernel: Kernel, name: str, sm: str, cubin: Path, scratch: Path) -> None:
+    """A cubin alone, with no PTX that a driver could run in its place."""
+    config, flags = scratch / f"{name or 'plain'}.toml", (f"-arch=sm_{sm}", "-O3", *kernel.flags)
+    if name in GRAFTS:
+        ptx, plain = scratch / f"{kernel.name}.{sm}.ptx", cubin.with_name(f"{kernel.name}.cubin").read_bytes()
+        if len(kernel.sources) == 1:
+            nvcc(scratch / "plain.toml", *flags, "-include", NEIGHBOUR, "-ptx", *kernel.sources, "-o", ptx)
+            text, aliases = cutlass.renamed(ptx.read_bytes(), [] if GRAFTS[name] else [kernel.name])
+            ptx.write_bytes(text)
+            nvcc(scratch / "plain.toml", *flags, *(f"-Xptxas={f}" for f in GRAFTS[name]), "-cubin", ptx, "-o", cubin)
+            plain = graft(plain, cubin.read_bytes(), [kernel.name], aliases)
+        cubin.write_bytes(plain)
+    elif len(kernel.sources) == 1:
+        nvcc(config, *flags, "-include", NEIGHBOUR, "-cubin", *kernel.sources, "-o", cubin)
+    else:
+        units = [scratch / f"{source.stem}.{sm}.cubin" for source in kernel.sources]
+        for source, unit in zip(kernel.sources, units, strict=True):
+            nvcc(config, *flags, "-rdc=true", "-cubin", source, "-o", unit)
+        nvcc(config, *flags, "-dlink", "-cubin", *units, "-o", cubin)
+
+
+def instructions(cubin: Path) -> dict[str, bytes]:
+    """Of all that the row runs."""
+    data = cubin.read_bytes()
+    return {f.name: data[f.offset : f.offset + f.size] for f in Cubin(data).functions() if f.name != NEIGHBOUR.stem}
+
+
 def build_kernel(kernel: Kernel, sm: str, folder: Path, scratch: Path) -> str:
-    """Cubins alone, with no PTX that a driver could run in their place. Returns a line on what the passes did."""
-    changed = []
-    for name in ("", *PASSES):
-        config, flags = scratch / f"{name or 'plain'}.toml", (f"-arch=sm_{sm}", "-O3", *kernel.flags)
-        cubin = folder / f"sm_{sm}" / ".".join(filter(None, (kernel.name, name, "cubin")))
-        inputs = kernel.sources
-        if is_separable := len(inputs) > 1:
-            inputs = tuple(scratch / f"{source.stem}.{sm}.cubin" for source in kernel.sources)
-            for source, unit in zip(kernel.sources, inputs, strict=True):
-                nvcc(config, *flags, "-rdc=true", "-cubin", source, "-o", unit)
-        nvcc(config, *flags, *["-dlink"] * is_separable, "-cubin", *inputs, "-o", cubin)
-        changed += [name] * (cubin.read_bytes() != cubin.with_name(f"{kernel.name}.cubin").read_bytes())
+    """Returns a line on what the passes did."""
+    plain, changed = folder / f"sm_{sm}" / f"{kernel.name}.cubin", []
+    compile_row(kernel, "", sm, plain, scratch)
+    for name in (*PASSES, *GRAFTS):
+        compile_row(kernel, name, sm, cubin := plain.with_suffix(f".{name}.cubin"), scratch)
+        if instructions(cubin) == instructions(plain):  # The runner passes over a copy of the plain cubin.
+            cubin.write_bytes(plain.read_bytes())
+        else:
+            changed.append(name)
     return f"sm_{sm} {kernel.name}: changed by {', '.join(changed) or 'no pass'}"
 
 
@@ -75,7 +114,7 @@ def build(folder: Path, architectures: list[str]) -> Path:
         scratch = Path(temporary)
         (scratch / "plain.toml").touch()
         for name, options in PASSES.items():
-            block = f'[[pass]]\nname = "{name}"\nmode = "apply"\n{options}\n'
+            block = f'[[pass]]\nname = "{name.partition("_")[0]}"\nmode = "apply"\n{options}\n'
             (scratch / f"{name}.toml").write_text(f"link_wrapped = true\n{block}")
         jobs = [(kernel, sm) for sm in architectures for kernel in KERNELS]
         for line in pool.map(lambda job: build_kernel(job[0], job[1], folder, scratch), jobs):

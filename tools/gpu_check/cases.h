@@ -50,7 +50,18 @@ static double hashed(int n, const float* a, const float* b, int row, int column)
   return ((key < x ? y : 3) * (y & 1 ? key : x) + (key > x ? key : x) * ((key & ~x) | y)) >> 8;
 }
 
+static double mixed(int n, const float* a, const float* b, int row, int column) {
+  const double weights[] = {0.5, 0.25, -0.5, 0.125};
+  double kept[96], sum = 0.75;
+  for (int i = 0; i < 96; i++) kept[i] = a[row * n + (column + i) % n];
+  for (int round = 0; round < 4; round++)
+    for (int i = 0; i < 96; i++) kept[i] += b[(row + round) % n * n + column] * weights[round] * kept[(i + 37) % 96];
+  for (int i = 0; i < 96; i++) sum += kept[i];
+  return sum / (2 + b[row * n + column]);
+}
+
 static const Case kCases[] = {
     {"sgemm", 128, 0, product},       {"convolution", 32, 0, filtered}, {"reduction", 0, 0, dot},
     {"tensor_gemm", 128, 1, product}, {"hashing", 16, 0, hashed},       {"separable", 16, 0, limits},
+    {"spilling", 16, 0, mixed},
 };

@@ -1,6 +1,7 @@
 /* NVIDIA's driver, loaded at run time so that the program also starts where there is none. */
 #include <cuda.h>
 #include <dlfcn.h>
+#include <string.h>
 
 #define FUNCTIONS(X)                                                                                              \
   X(cuInit) X(cuGetErrorName) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) \
@@ -22,12 +23,15 @@ static const char* error_name(CUresult status) {
   return driver.cuGetErrorName(status, &name) == CUDA_SUCCESS ? name : "an unknown CUDA error";
 }
 
-/* Gives the first GPU, or returns why there is none. */
-static const char* open_gpu(CUdevice* device) {
+/* Gives the first GPU, or returns why not. `is_absent` tells a machine without one from a driver that fails. */
+static const char* open_gpu(CUdevice* device, int* is_absent) {
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (!library) return "libcuda.so.1 cannot be loaded";
+  const char* trouble = library ? "" : dlerror();
+  *is_absent = strstr(trouble, "libcuda.so.1: cannot open shared object file: No such file") == trouble;
+  if (!library) return trouble;
   FUNCTIONS(LOAD)
   CUresult status = driver.cuInit(0);
   if (status == CUDA_SUCCESS) status = driver.cuDeviceGet(device, 0);
+  *is_absent = status == CUDA_ERROR_NO_DEVICE || status == CUDA_ERROR_STUB_LIBRARY;
   return status == CUDA_SUCCESS ? 0 : error_name(status);
 }

@@ -131,11 +131,12 @@ static int compare(const Case* kernel, const char* plain_path, const char* path)
   long plain_length, length;
   const char *plain_cubin = read_file(plain_path, &plain_length), *cubin = read_file(path, &length);
   if (strcmp(path, plain_path) && length == plain_length && !memcmp(cubin, plain_cubin, length))
-    stop(kUnchanged, "not run: the pass changed nothing", "");
+    stop(kUnchanged, "not run: the pass did not change the kernel", "");
 
   CUdevice device;
   CUcontext context;
-  const char* trouble = open_gpu(&device);
+  int is_absent;
+  const char* trouble = open_gpu(&device, &is_absent);
   if (trouble) stop(kFailed, "FAILED: ", trouble);
   CHECK(cuDevicePrimaryCtxRetain(&context, device));
   CHECK(cuCtxSetCurrent(context));
@@ -173,8 +174,9 @@ static int compare(const Case* kernel, const char* plain_path, const char* path)
 /* Its exit status is the number of the architecture whose cubins this GPU runs, or 0. */
 static int probe(void) {
   CUdevice device;
-  const char* trouble = open_gpu(&device);
-  if (trouble) stop(0, "No usable NVIDIA GPU: ", trouble);
+  int is_absent;
+  const char* trouble = open_gpu(&device, &is_absent);
+  if (trouble) stop(is_absent ? 0 : kFailed, is_absent ? "No usable NVIDIA GPU: " : "FAILED: the driver: ", trouble);
   char name[kPathSize], folder[kPathSize];
   int major, minor;
   CHECK(cuDeviceGetName(name, sizeof name, device));
@@ -213,7 +215,7 @@ static void check_kernel(const Case* kernel, int sm, int* patched, int* failed) 
   for (size_t row = 0; row <= passes; row++) {
     const char *path = row ? found.gl_pathv[row - 1] : plain, *pass = row ? strchr(path, '.') + 1 : "(plain)";
     int status;
-    printf("%-13s%-19.*s", kernel->name, (int)strcspn(pass, "."), pass);
+    printf("%-13s%-26.*s", kernel->name, (int)strcspn(pass, "."), pass);
     if (is_child(&status)) exit(compare(kernel, plain, path));
     *patched += row && status == kSame;
     *failed += status != kSame && status != kUnchanged;
@@ -233,7 +235,7 @@ int main(int count, char** words) {
   int sm, patched = 0, failed = 0;
   if (is_child(&sm)) exit(probe());
   if (sm <= kFailed) stop(sm ? kFailed : kNothingRan, "Nothing was run, compared or timed.", "");
-  printf("%-13s%-19s%-11s%11s  speed-up (97%% interval)\n", "kernel", "pass", "result", "median");
+  printf("%-13s%-26s%-11s%11s  speed-up (97%% interval)\n", "kernel", "pass", "result", "median");
   for (size_t i = 0; i < sizeof kCases / sizeof *kCases; i++) check_kernel(&kCases[i], sm, &patched, &failed);
   printf("%d patched kernels gave the same bits as plain; %d failed.\n", patched, failed);
   return failed ? kFailed : patched ? kSame : kNothingRan;

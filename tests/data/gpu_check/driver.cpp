@@ -14,6 +14,7 @@
 
 #define __global__
 #define __device__
+#define __constant__
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __launch_bounds__(...)
@@ -66,7 +67,10 @@ static void run_block() {
 #define IN_CONTEXT(...) OK(assert(has_context); __VA_ARGS__)
 static void* within(CUdeviceptr start, size_t bytes) { return assert(bytes <= allocations.at(start)), (void*)start; }
 
-CUresult cuInit(unsigned) { return *getenv("GPU") ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
+CUresult cuInit(unsigned) {
+  if (!strcmp(getenv("GPU"), "broken")) return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  return *getenv("GPU") ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
 CUresult cuGetErrorName(CUresult status, const char** name)
     OK(*name = status == CUDA_ERROR_NO_DEVICE ? "NO_DEVICE" : "FAULT")
 CUresult cuDeviceGet(CUdevice* device, int) OK(*device = 0)
@@ -89,7 +93,8 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) OK(
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
 #define ROW(name) {#name, (Kernel*)name}
   const std::map<std::string, Kernel*> kernels = {ROW(sgemm),       ROW(convolution), ROW(reduction),
-                                                  ROW(tensor_gemm), ROW(hashing),     ROW(separable)};
+                                                  ROW(tensor_gemm), ROW(hashing),     ROW(separable),
+                                                  ROW(spilling)};
   OK(*function = new CUfunc_st{kernels.at(name), module->image})
 }
 
