@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sasswrap.config import names
-from sasswrap.tuning import candidates, ranks, toml
+from sasswrap.tuning import candidates, ranks, tables
 from sasswrap.tuning.benchmark import Benchmark, Settings
 from sasswrap.tuning.candidates import Variant
 from sasswrap.tuning.kernels import Kernel, Naming
@@ -115,8 +115,8 @@ _VALUES = st.recursive(
 
 @settings(max_examples=60)
 @given(st.dictionaries(_TEXT, _VALUES, max_size=3))
-def test_a_config_survives_being_written(table):
-    assert tomli.loads(toml.config(table, [table])) == table | {"pass": [table]}
+def test_a_block_survives_being_written(table):
+    assert tomli.loads("\n".join(tables.pairs(table))) == tomli.loads(f"t = {tables.inline(table)}")["t"] == table
 
 
 def test_only_an_unfinished_search_of_the_same_experiment_resumes(tmp_path):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sasswrap import files
+from sasswrap.binaries import selection
 from sasswrap.cli import inputs
 from sasswrap.cli.folder import Folder
 from sasswrap.cli.output import count, show
@@ -132,7 +133,7 @@ class _Run:
 def _keep(folder: Folder, image: Image, place: Place, result: engine.Result) -> None:
     from sasswrap.ir.sass.mlir import printer
 
-    before = inputs.lift(image, place)
+    before = selection.lift(image, place)
     after = before.replaced_by(result.data)
     for index in sorted(result.selected):
         original = before.functions[index]

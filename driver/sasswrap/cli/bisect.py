@@ -8,10 +8,9 @@ from typing import Any
 
 from sasswrap.cli import experiments
 from sasswrap.cli.experiments import say
-from sasswrap.cli.output import count, show
+from sasswrap.cli.output import show
 from sasswrap.config.names import demangle
-from sasswrap.errors import Error
-from sasswrap.tuning import toml, tree
+from sasswrap.tuning import tables, tree
 from sasswrap.tuning.bisection import Bisection, Culprit, Edit
 from sasswrap.tuning.kernels import Kernel
 
@@ -33,23 +32,15 @@ def run(options: argparse.Namespace) -> int:
     experiments.require_commands(options, "build", "test")
     with tree.borrowed(options.build, options.config, say) as built:
         search = Bisection(built, options.test, int(options.repeat), options.timeout, say)
-        if not search.edits:
-            where = (
-                f"no apply block of {built.document.path} changed anything" if built.document else "it has no config"
-            )
-            raise Error(f"the build made no edit to search among: {where}. `sasswrap report` shows what it did.")
-        blocks = {edit.block for edit in search.edits}
-        say(f"searching among {count(len(search.edits), 'edit')} by {count(len(blocks), 'block')}")
-        culprits: list[dict[str, Any]] = []
-        if failure := search.failure([]):
-            verdict, lines = "fails-without-edits", [f"No block is to blame: with no edit at all, the test {failure}."]
-        elif not search.failure(search.edits):
-            verdict, lines = "passes", ["Nothing to find: the test passes with every edit. If by luck, give --repeat."]
+        finding = search.run()
+        verdict, culprits = finding.verdict, [_record(culprit, built, search) for culprit in finding.culprits]
+        if verdict == "fails-without-edits":
+            lines = [f"No block is to blame: with no edit at all, the test {finding.failure}."]
+        elif verdict == "passes":
+            lines = ["Nothing to find: the test passes with every edit. If by luck, give --repeat."]
         else:
-            found, rest_passes = search.culprits()
-            culprits = [_record(culprit, built, search) for culprit in found]
-            verdict, lines = "found", [line for culprit in culprits for line in _lines(culprit)]
-            lines += ["With all the other edits, the test passes."] * rest_passes
+            lines = [line for culprit in culprits for line in _lines(culprit)]
+            lines += ["With all the other edits, the test passes."] * finding.rest_passes
         config = built.document and built.document.path
         show(options.json, {"config": config, "verdict": verdict, "culprits": culprits, "builds": search.builds}, lines)
     return 0 if culprits else 1
@@ -82,4 +73,4 @@ def _lines(culprit: dict[str, Any]) -> Iterator[str]:
         yield f"  block {edit['block']}, {name}, on {Kernel(edit['function'] or '', edit['file'] or '')}"
     yield f"  The test {culprit['failure']}."
     if (last := edits[-1])["selector"] and not culprit["unsplit"]:
-        yield f"  To leave it out, give block {last['block']}: unless = {toml.value(last['selector'])}"
+        yield f"  To leave it out, give block {last['block']}: unless = {tables.inline(last['selector'])}"

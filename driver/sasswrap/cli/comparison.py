@@ -11,15 +11,15 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from sasswrap import files
+from sasswrap.binaries import patches
 from sasswrap.cli import inputs
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
-from sasswrap.errors import Error
-from sasswrap.ir.module import IllegalEdit, TextRoutine
+from sasswrap.ir.module import TextRoutine
 from sasswrap.ir.sass import architectures, listing, saved_patch
 from sasswrap.ir.sass.function import Function
-from sasswrap.ir.sass.saved_patch import Entry, SavedPatch
+from sasswrap.ir.sass.saved_patch import SavedPatch
 
 T = TypeVar("T")
 Either = Function | TextRoutine
@@ -151,28 +151,9 @@ class Comparison:
         return found
 
     def as_patch(self) -> SavedPatch:
-        old, new = self._paths
-        if not self.changes:
-            raise Error(f"no function differs between {old} and {new}, so there is no edit to save.")
-        entries: list[Entry] = []
-        for change in self.changes:
-            try:
-                if not isinstance(change.old, Function) or not isinstance(change.new, Function):
-                    raise IllegalEdit("it is not SASS" if change.old and change.new else "it is in only one of them")
-                entries.append(Entry.between(change.old, change.new))
-            except IllegalEdit as cause:
-                raise Error(
-                    f"the change to {change.name} ({change.arch}) from {old} to {new} cannot be a patch: {cause}. "
-                    "A patch is an edit of instructions in place, as `sasswrap lower` makes."
-                ) from None
-        # A namesake with other code, in another unit, must not pass for the compiler's having changed this one.
-        edited = {(entry.arch, saved_patch.key(entry.name, entry.caller)): entry for entry in entries}
-        pinned = {(entry.arch, entry.name, entry.before) for entry in entries}
-        for key, (digest, _) in self._digests[0].items():
-            if key[0] == "cubin" and (model := edited.get(key[1:3])) and (model.arch, model.name, digest) not in pinned:
-                entries.append(Entry(model.name, model.caller, model.arch, digest, digest, []))
-                pinned.add((model.arch, model.name, digest))
-        return SavedPatch({(e.arch, e.name, e.caller, e.before): e for e in entries}.values())
+        changes = [(change.name, change.arch, change.old, change.new) for change in self.changes]
+        originals = [(key[1], key[2], digest) for key, (digest, _) in self._digests[0].items() if key[0] == "cubin"]
+        return patches.between(*self._paths, changes, originals)
 
 
 def _digests(function: Either) -> tuple[str, object]:

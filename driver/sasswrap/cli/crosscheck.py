@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections.abc import Iterator
 
-from sasswrap import files
+from sasswrap.binaries.encoding import cross_check
 from sasswrap.cli import inputs
 from sasswrap.cli.output import count, show
-from sasswrap.containers.image import Image, Place
 from sasswrap.errors import CheckFailed
-from sasswrap.ir.sass import crosscheck
 from sasswrap.ir.sass.crosscheck import Tally
-from sasswrap.ir.sass.mlir.parser import Text
-from sasswrap.ir.sass.module import SassModule
 
 _MOST_FUNCTIONS_LISTED = 20
 _MOST_MISMATCHES_LISTED = 20
@@ -27,23 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    found: list[tuple[str, str, Tally]] = []
-
-    def see(module: SassModule, image: Image, _: Place) -> bool:
-        chosen = [function for function in module.functions if inputs.wants(options, function)]
-        found.extend((image.arch, f.name, crosscheck.of_function(f, not module.uneditable)) for f in chosen)
-        return bool(chosen)
-
-    if re.match(rb'(\xef\xbb\xbf)?(\s|//.*\n)*("|module\b)', files.load(options.input)[:4096]):
-        for function in Text(inputs.read_text(options.input), options.input).functions():
-            if inputs.wants_arch(options, function.arch) and inputs.wants(options, function):
-                found.append((function.arch, function.name, crosscheck.of_text(function)))
-    else:
-        inputs.each_cubin(options.input, options, see)
-    total, by_arch = Tally(), dict[str, Tally]()
-    for arch, _, tally in found:
-        total.add(tally)
-        by_arch.setdefault(arch, Tally()).add(tally)
+    result = cross_check(options.input, inputs.chosen(options))
+    found, by_arch, total = result.functions, result.by_arch, result.total
     mismatches = [
         {"arch": arch, "function": name, "offset": offset, "message": message}
         for arch, name, tally in found

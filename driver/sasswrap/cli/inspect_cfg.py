@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 
+from sasswrap.binaries import selection
 from sasswrap.cli import inputs
 from sasswrap.cli.output import show
 from sasswrap.config.names import demangle
-from sasswrap.containers.image import Image, Place
+from sasswrap.containers.image import Place
 from sasswrap.errors import Error
 from sasswrap.ir.sass import listing
 from sasswrap.ir.sass.analysis.flow import Block, ControlFlow
@@ -21,21 +22,19 @@ def run(options: argparse.Namespace) -> int:
     skipped: dict[str, None] = {}
     drawn = 0
 
-    def see(module: SassModule, image: Image, place: Place) -> bool:
+    def see(module: SassModule, chosen: list[Function], place: Place) -> None:
         nonlocal drawn
-        chosen = [function for function in module.functions if inputs.wants(options, function)]
         if module.uneditable:
             skipped[module.uneditable] = None
-            return bool(chosen)
+            return
         for function in chosen:
             drawn += 1
             if options.json:
-                records.append({"image": place.label, "arch": image.arch} | _record(function, options.code))
+                records.append({"image": place.label, "arch": module.arch} | _record(function, options.code))
             else:
                 show(False, {}, _dot(function, options.code))
-        return bool(chosen)
 
-    inputs.each_cubin(options.input, options, see)
+    selection.each_cubin(options.input, inputs.chosen(options), see)
     if skipped and not drawn:
         raise Error(f"{options.input} has no graph to draw: {next(iter(skipped))}. Build it for sm_70 or later.")
     document = {"input": options.input, "functions": records, "skipped": list(skipped)}

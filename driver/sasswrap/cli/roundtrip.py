@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from sasswrap.binaries.encoding import round_trip
 from sasswrap.cli import inputs
 from sasswrap.cli.output import count, show
-from sasswrap.containers.image import Image, Place
 from sasswrap.errors import CheckFailed
-from sasswrap.ir.sass.mlir import lowering
-from sasswrap.ir.sass.module import SassModule
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,22 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    sizes: list[int] = []
-    problems: list[str] = []
-
-    def see(module: SassModule, image: Image, place: Place) -> bool:
-        chosen = [function for function in module.functions if inputs.wants(options, function)]
-        for function in chosen:
-            sizes.append(len(function))
-            if reason := lowering.why_no_round_trip(function, not module.uneditable):
-                problems.append(f"{place.label} {image.arch} {function.name}: {reason}")
-        return bool(chosen)
-
-    inputs.each_cubin(options.input, options, see)
+    result = round_trip(options.input, inputs.chosen(options))
     summary = (
-        f"roundtrip: {options.input}: {len(sizes) - len(problems):,}/{len(sizes):,} functions come back byte for byte "
-        f"({count(sum(sizes), 'instruction')})"
+        f"roundtrip: {options.input}: {result.functions - len(result.problems):,}/{result.functions:,} functions "
+        f"come back byte for byte ({count(result.instructions, 'instruction')})"
     )
-    document = {"ok": not problems, "functions": len(sizes), "instructions": sum(sizes), "problems": problems}
-    show(options.json, document, [*problems, summary])
-    return CheckFailed.status if problems else 0
+    show(options.json, {"ok": not result.problems, **vars(result)}, [*result.problems, summary])
+    return CheckFailed.status if result.problems else 0

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import gc
 from collections import Counter
 from collections.abc import Iterator
 
+from sasswrap.binaries.verification import Verification
 from sasswrap.cli import inputs
 from sasswrap.cli.output import count, show
-from sasswrap.containers.image import Image, Place
-from sasswrap.errors import CheckFailed, Error
-from sasswrap.ir.sass import audit
-from sasswrap.ir.sass.module import SassModule
+from sasswrap.errors import CheckFailed
 
 _MOST_LISTED = 50
 
@@ -24,30 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    findings: list[dict[str, object]] = []
-    by_arch: dict[str, Counter[str]] = {}
-    skipped: Counter[str] = Counter()
-
-    def see(module: SassModule, image: Image, place: Place) -> bool:
-        chosen = [function for function in module.functions if inputs.wants(options, function)]
-        for function in chosen:
-            if module.uneditable:
-                skipped[module.uneditable] += len(function)
-                continue
-            found, checked = audit.of_function(function)
-            tally = by_arch.setdefault(image.arch, Counter())
-            tally.update(functions=1, instructions=len(function), checked=checked, findings=len(found))
-            where = {"image": place.label, "arch": image.arch, "function": function.name}
-            findings.extend(where | finding._asdict() for finding in found)
-        return bool(chosen)
-
-    gc.set_threshold(100_000)  # The facts of millions of words are tuples with no cycles among them.
+    result = Verification(inputs.chosen(options))
     for path in options.input:
-        before = sum(tally["functions"] for tally in by_arch.values())
-        inputs.each_cubin(path, options, see)
-        if skipped and before == sum(tally["functions"] for tally in by_arch.values()):
-            raise Error(f"nothing in {path} can be verified: {next(reversed(skipped))}. Build it for sm_70 to sm_121.")
-    total = sum(by_arch.values(), Counter[str]())
+        result.add_file(path)
+    findings, by_arch, skipped, total = result.findings, result.by_arch, result.left_out, result.total
 
     def lines() -> Iterator[str]:
         yield from (f"{one['image']} ({one['arch']}): {one['message']}" for one in findings[:_MOST_LISTED])

@@ -9,9 +9,10 @@ from typing import TypeVar
 
 from sasswrap.engine.findings import Outcome
 from sasswrap.errors import Error
+from sasswrap.reporting.wording import count
 from sasswrap.tuning import kernels, shell
 from sasswrap.tuning.kernels import Kernel
-from sasswrap.tuning.toml import Table
+from sasswrap.tuning.tables import Table
 from sasswrap.tuning.tree import BuildFailed, Tree
 
 Item = TypeVar("Item")
@@ -33,12 +34,23 @@ class Culprit:
     """Why the edits could not be told apart, if they could not."""
 
 
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    """One of "found", "passes" and "fails-without-edits"."""
+    failure: str = ""
+    """How the test fails without edits."""
+    culprits: Sequence[Culprit] = ()
+    rest_passes: bool = False
+    """Whether the test is known to pass with all the other edits."""
+
+
 def smallest(items: Sequence[Item], fails: Callable[[list[Item]], bool]) -> list[Item]:
     """Items that fail, and of which each is needed. All of `items` must fail, and none must pass."""
     needed: list[Item] = []
     rest = list(items)
     while rest and not (needed and fails(needed)):
-        last = bisect_left(range(1, len(rest)), True, key=lambda count: fails(rest[:count] + needed))
+        last = bisect_left(range(1, len(rest)), True, key=lambda size: fails(rest[:size] + needed))
         needed.insert(0, rest[last])
         del rest[last:]
     return needed
@@ -56,6 +68,19 @@ class Bisection:
         self.edits = sorted(
             edit for edit in made if edit.kernel.symbol or (edit.block, edit.kernel.source) not in named
         )
+
+    def run(self) -> Finding:
+        if not self.edits:
+            document = self._tree.document
+            where = f"no apply block of {document.path} changed anything" if document else "it has no config"
+            raise Error(f"the build made no edit to search among: {where}. `sasswrap report` shows what it did.")
+        blocks = {edit.block for edit in self.edits}
+        self._say(f"searching among {count(len(self.edits), 'edit')} by {count(len(blocks), 'block')}")
+        if failure := self.failure([]):
+            return Finding("fails-without-edits", failure)
+        if not self.failure(self.edits):
+            return Finding("passes")
+        return Finding("found", "", *self.culprits())
 
     def selector(self, edit: Edit) -> Table:
         return self._naming.selector([edit.kernel])

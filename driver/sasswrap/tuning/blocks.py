@@ -13,7 +13,7 @@ from sasswrap import files
 from sasswrap.config.document import Document
 from sasswrap.engine.findings import printable
 from sasswrap.errors import Error
-from sasswrap.tuning import toml
+from sasswrap.tuning import tables
 from sasswrap.tuning.search import Evidence, Result
 
 
@@ -38,7 +38,7 @@ def lines(wins: Sequence[Result], bench: str, unit: str, document: Document | No
         if len(win.variant.architectures) > 1:
             yield f"# It edits {', '.join(win.variant.architectures)}. Set sm to the one that was measured."
         yield header
-        yield from toml.pairs(win.variant.block)
+        yield from tables.pairs(win.variant.block)
 
 
 def _is_nested(document: Document | None) -> bool:

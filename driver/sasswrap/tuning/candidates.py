@@ -16,9 +16,9 @@ from sasswrap.engine.options import options_of
 from sasswrap.engine.passes import Pass
 from sasswrap.engine.pipeline import load_registry
 from sasswrap.errors import Error
-from sasswrap.tuning import kernels, toml
+from sasswrap.tuning import kernels, tables
 from sasswrap.tuning.kernels import Kernel
-from sasswrap.tuning.toml import Table
+from sasswrap.tuning.tables import Table
 from sasswrap.tuning.tree import BuildFailed, Tree
 
 _VALUES: dict[str, dict[str, list[Any]]] = {
@@ -38,7 +38,7 @@ class Variant:
 
     @property
     def key(self) -> str:
-        return toml.value(self.block)
+        return tables.inline(self.block)
 
     def __str__(self) -> str:
         return f"{_title(self.block)} on {self.kernel}"
@@ -46,7 +46,7 @@ class Variant:
 
 def _title(block: Table) -> str:
     options = {key: item for key, item in block.items() if key not in schema.BLOCK_KEYS}
-    return str(block["name"]) + (f" ({', '.join(toml.pairs(options))})" if options else "")
+    return str(block["name"]) + (f" ({', '.join(tables.pairs(options))})" if options else "")
 
 
 def parse(text: str) -> list[Table]:
@@ -76,7 +76,7 @@ def blocks_to_try(tree: Tree, asked: Sequence[str]) -> list[Table]:
                 raise Error(f"--try {block['name']}: {error}") from None
             continue
         if stages and stages[0].pass_.edits:
-            usable[toml.value(block)] = block
+            usable[tables.inline(block)] = block
     return list(usable.values())
 
 

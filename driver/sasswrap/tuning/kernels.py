@@ -11,7 +11,7 @@ from typing import Any
 
 from sasswrap.config import names
 from sasswrap.tuning.records import Record
-from sasswrap.tuning.toml import Table
+from sasswrap.tuning.tables import Table
 
 _FOLLOWS_THE_PATH = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_")
 

@@ -9,14 +9,16 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import tomlkit
+
 from sasswrap import environment, files, process
 from sasswrap.config import find, schema
 from sasswrap.config.document import Document
 from sasswrap.engine import pipeline
 from sasswrap.errors import Error
-from sasswrap.tuning import records, shell, toml, touching
+from sasswrap.tuning import records, shell, touching
 from sasswrap.tuning.records import Record
-from sasswrap.tuning.toml import Table
+from sasswrap.tuning.tables import Table
 
 VARIANT = ".sasswrap-variant.toml"
 _REBUILD = "Give a --build that compiles everything each time, such as 'make clean && make': the cache keeps it quick."
@@ -48,7 +50,8 @@ class Tree:
         """For a benchmark or a test too, as `make run` compiles what it finds out of date."""
 
     def _write(self, blocks: Sequence[Table]) -> None:
-        files.replace(self._variant, toml.config(self.root, blocks).encode(), 0o600)  # It can hold a token.
+        text = tomlkit.dumps(self.root | {"pass": list(blocks)})
+        files.replace(self._variant, text.encode(), 0o600)  # It can hold a token.
 
     def load(self, block: Table) -> list[pipeline.Stage]:
         """The stage that a block makes, unless it is skipped. Raises `Error` with what is wrong with it."""

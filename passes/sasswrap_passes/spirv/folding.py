@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sasswrap.api.fold import convert, fold
-from sasswrap.api.spirv import SpirvModule
+from sasswrap.api.spirv import Declarations
 
 _ORDERS = {"LessThan": "lt", "LessThanEqual": "le", "GreaterThan": "gt", "GreaterThanEqual": "ge"}
 _OPERATIONS = (
@@ -19,11 +19,11 @@ _OPERATIONS = (
 _CONSTANTS = ("Constant", "ConstantTrue", "ConstantFalse", "ConstantNull", "ConstantComposite")
 
 
-def is_constant(module: SpirvModule, value: int) -> bool:
+def is_constant(module: Declarations, value: int) -> bool:
     return module.op_of(value) in _CONSTANTS
 
 
-def lanes_of(module: SpirvModule, value: int) -> list[int]:
+def lanes_of(module: Declarations, value: int) -> list[int]:
     """The bits of each lane of an integer or bool constant. Empty for any other value."""
     if not is_constant(module, value):
         return []
@@ -38,7 +38,7 @@ def lanes_of(module: SpirvModule, value: int) -> list[int]:
     return lanes if len(lanes) == len(parts) else []
 
 
-def evaluate(module: SpirvModule, op: str, type_id: int, operands: Sequence[int]) -> int:
+def evaluate(module: Declarations, op: str, type_id: int, operands: Sequence[int]) -> int:
     """The id of a constant, or of the operand that is chosen, that equals the result. 0 if there is none."""
     if op == "CopyObject":
         return operands[0] if is_constant(module, operands[0]) else 0
@@ -62,7 +62,7 @@ def evaluate(module: SpirvModule, op: str, type_id: int, operands: Sequence[int]
     return parts[0] if scalar == type_id else module.declare("ConstantComposite", type_id, parts)
 
 
-def _calculate(module: SpirvModule, op: str, type_id: int, operands: Sequence[int]) -> Sequence[int | None]:
+def _calculate(module: Declarations, op: str, type_id: int, operands: Sequence[int]) -> Sequence[int | None]:
     values = [
         lanes_of(module, id_) for id_ in (operands[:2] if op in ("VectorShuffle", "CompositeInsert") else operands)
     ]
@@ -85,11 +85,11 @@ def _calculate(module: SpirvModule, op: str, type_id: int, operands: Sequence[in
     return joined if op == "CompositeConstruct" else []
 
 
-def _scalar_type(module: SpirvModule, type_id: int) -> int:
+def _scalar_type(module: Declarations, type_id: int) -> int:
     return module.declared[type_id].operands[0] if module.op_of(type_id) == "TypeVector" else type_id
 
 
-def _width(module: SpirvModule, type_id: int) -> int:
+def _width(module: Declarations, type_id: int) -> int:
     """Of each lane. 0 unless that is an integer or a bool."""
     op = module.op_of(scalar := _scalar_type(module, type_id))
     return module.declared[scalar].operands[0] if op == "TypeInt" else int(op == "TypeBool")

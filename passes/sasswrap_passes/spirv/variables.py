@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sasswrap.api.spirv import Instruction, SpirvFunction, SpirvModule
+from sasswrap.api.spirv import Declarations, Instruction, SpirvFunction
 
 MAX_SCALARS = 256
 """A larger variable is promoted only if it is always read and written whole."""
@@ -87,7 +87,7 @@ class Promotable:
         return [id_ for id_ in ids if id_ in self.places]
 
 
-def _holds_values(module: SpirvModule, variable: Instruction) -> bool:
+def _holds_values(module: Declarations, variable: Instruction) -> bool:
     return (
         module.op_of(variable.type) == "TypePointer"
         and module.can_pass_through_phi(module.declared[variable.type].operands[1])

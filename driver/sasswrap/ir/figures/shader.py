@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from sasswrap.ir.figures import Figures
 from sasswrap.ir.spirv import grammar
+from sasswrap.ir.spirv.declarations import Declarations
 from sasswrap.ir.spirv.function import SpirvFunction
 from sasswrap.ir.spirv.instruction import Instruction
-from sasswrap.ir.spirv.module import SpirvModule
 
 
 class Interface(NamedTuple):
@@ -85,7 +85,7 @@ def _workgroup_size(entry: SpirvFunction) -> list[int | None] | None:
     return found or [None] * 3
 
 
-def _shared_bytes(module: SpirvModule, variables: list[Instruction]) -> int | None:
+def _shared_bytes(module: Declarations, variables: list[Instruction]) -> int | None:
     """Vulkan's bound: the variables follow each other by the std430 rules, and blocks with offsets alias each other."""
     end, layouts = 0, _layouts(module)
     for variable in variables:
@@ -102,7 +102,7 @@ def _aligned(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
 
 
-def _layouts(module: SpirvModule) -> dict[int, _Layout]:
+def _layouts(module: Declarations) -> dict[int, _Layout]:
     """The layout of each type whose size is known. A type is declared after its parts."""
     offset = grammar.enumerant("Decoration", "Offset")
     rows = (item.operands for item in module.annotations if item.op == "MemberDecorate")

@@ -24,7 +24,7 @@ class Tally:
 
     def add(self, other: Tally) -> None:
         for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) + value)
+            vars(self)[name] += value
 
     def check(self, tables: isa.Isa | None, fields: Fields, code: int, offset: int, word: int | None) -> None:
         self.instructions += 1

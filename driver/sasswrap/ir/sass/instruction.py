@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.isa import OPCODE_MASK
 from sasswrap.ir.sass.operand import Operand
 from sasswrap.ir.sass.statement import Statement
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.words import Words
 
 
 class _ControlField:
@@ -42,7 +39,7 @@ class Instruction:
     wait_mask = _ControlField()
     reuse = _ControlField()
 
-    def __init__(self, function: Function, offset: int) -> None:
+    def __init__(self, function: Words, offset: int) -> None:
         self._function = function
         self.offset = offset
         """The address that nvdisasm prints."""

@@ -7,7 +7,7 @@ from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
-from sasswrap.ir.sass import architectures
+from sasswrap.ir.sass import architectures, checks
 from sasswrap.ir.sass.form import WORD_SIZE
 from sasswrap.ir.sass.function import Function
 
@@ -85,8 +85,7 @@ class SassModule:
                 if old.code != new.code or beside_code:
                     raise IllegalEdit(f"it changed {new.name}, which the block does not select")
                 continue
-            offsets = new._changes_since(old)
-            new._check_changes(offsets, old, structural)
+            offsets = checks.check_edit(new, old, structural)
             if offsets or len(old) != len(new):
                 changes[index] = offsets
         return changes

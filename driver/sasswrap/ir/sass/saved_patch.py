@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ from typing import Any
 
 from sasswrap import files
 from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.sass import control
+from sasswrap.ir.sass import checks, control
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.instruction import Instruction
 
 FORMAT = 1
+_HEADING = '# A hand edit, for a [[pass]] block with name = "patch" and path = this file.\n'
 # The names of static and anonymous functions hold hashes of the source's path, which differs between checkouts.
 _HAS_UNIT_ID = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_")
 _PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
@@ -56,8 +56,7 @@ class Entry:
         """The edits are tried on a copy, so that what is saved is known to apply. Raises `IllegalEdit`."""
         if len(old) != len(new) or old.resources != new.resources or old._span != new._span:
             raise IllegalEdit("its length or its resources differ")
-        offsets = new._changes_since(old)
-        new._check_changes(offsets, old, structural=True)
+        offsets = checks.check_edit(new, old)
         edits = [Edit.between(old.at(offset), new.at(offset)) for offset in offsets]
         trial = Function(bytearray(old._data), old._cubin, old._section, old.name, old._span)
         for edit in edits:
@@ -102,21 +101,22 @@ class SavedPatch:
         return cls(map(_entry, tables))
 
     def text(self) -> str:
-        lines = ['# A hand edit, for a [[pass]] block with name = "patch" and path = this file.', f"format = {FORMAT}"]
-        for entry in self.entries:
-            fields = {name: value for name, value in vars(entry).items() if value and name != "edits"}
-            lines += [
-                "",
-                "[[function]]",
-                *(f"{name} = {_quoted(value)}" for name, value in fields.items()),
-                "edits = [",
-            ]
-            for edit in entry.edits:
-                parts = [f"offset = {edit.offset:#06x}", f"was = {_quoted(edit.was)}"]
-                parts += [f"text = {_quoted(edit.text)}"] if edit.text else []
-                lines.append(f"  {{ {', '.join([*parts, *(f'{k} = {v}' for k, v in edit.control.items())])} }},")
-            lines.append("]")
-        return "\n".join(lines) + "\n"
+        import tomlkit
+        from tomlkit.items import Array, Integer, Item, Trivia
+
+        def row(edit: Edit) -> Item:
+            table = tomlkit.inline_table()
+            table.update(offset=Integer(edit.offset, Trivia(), f"{edit.offset:#06x}"), was=edit.was)
+            table.update(({"text": edit.text} if edit.text else {}) | edit.control)
+            return table
+
+        tables = [
+            {name: value for name, value in vars(entry).items() if value}
+            # Appending to an array of tomlkit's takes time in proportion to its length.
+            | {"edits": Array(list(map(row, entry.edits)), Trivia(), multiline=True)}
+            for entry in self.entries
+        ]
+        return _HEADING + tomlkit.dumps({"format": FORMAT, "function": tables})
 
 
 def key(name: str, caller: str | None) -> tuple[str, str]:
@@ -130,10 +130,6 @@ def _stem(symbol: str) -> str:
 
     signature = str(pydemumble.demangle(symbol) or symbol)
     return _PARAMETERS.sub("", signature)
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _take(table: object, what: str, optional: dict[str, type] | None = None, **required: type) -> dict[str, Any]:

@@ -7,12 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from sasswrap.errors import Damaged
 from sasswrap.ir.spirv import grammar
-from sasswrap.ir.spirv.function import LINES, Block, SpirvFunction
+from sasswrap.ir.spirv.function import LINES, Block, Definitions, SpirvFunction
 from sasswrap.ir.spirv.instruction import UNKNOWN, Instruction
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sasswrap.ir.spirv.module import SpirvModule
 
 HEADER_WORDS = 5
 
@@ -66,7 +62,7 @@ def split(words: tuple[int, ...]) -> Iterator[Instruction]:
         at = end
 
 
-def group(module: SpirvModule, instructions: list[Instruction]) -> list[SpirvFunction]:
+def group(module: Definitions, instructions: list[Instruction]) -> list[SpirvFunction]:
     """The functions in `instructions`, which begin with the first `OpFunction`."""
     functions: list[SpirvFunction] = []
     current: list[Instruction] = []

@@ -9,13 +9,13 @@ from sasswrap.ir.graphs.dominators import DominatorTree
 from sasswrap.ir.graphs.order import predecessors
 from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.spirv import validator
+from sasswrap.ir.spirv.contents import Contents
 from sasswrap.ir.spirv.function import LINES, MERGES, TERMINATORS, Block, SpirvFunction
-from sasswrap.ir.spirv.module import SpirvModule
 
 _NOT_DOMINATED = "%{} is used in the block %{}, which its definition does not dominate"
 
 
-def verify(before: SpirvModule, after: SpirvModule, allowed: set[int], structural: bool) -> list[int]:
+def verify(before: Contents, after: Contents, allowed: set[int], structural: bool) -> list[int]:
     """The indexes in `before` of the functions that are changed or gone."""
     fresh, changed = {function.id: function for function in after.functions}, []
     for index, old in enumerate(before.functions):
@@ -35,7 +35,7 @@ def verify(before: SpirvModule, after: SpirvModule, allowed: set[int], structura
     return changed
 
 
-def _check(before: SpirvModule, after: SpirvModule, edited: Iterable[SpirvFunction]) -> None:
+def _check(before: Contents, after: Contents, edited: Iterable[SpirvFunction]) -> None:
     if _entry_points(before) != _entry_points(after):
         raise IllegalEdit("the result does not have the same entry points")
     originals = {function.id: function for function in before.functions}
@@ -47,11 +47,11 @@ def _check(before: SpirvModule, after: SpirvModule, edited: Iterable[SpirvFuncti
         raise IllegalEdit(min(faults))
 
 
-def _entry_points(module: SpirvModule) -> set[tuple[int, str]]:
+def _entry_points(module: Contents) -> set[tuple[int, str]]:
     return {(entry.operands[0], entry.string(2)) for entry in module.entry_points}
 
 
-def _id_faults(module: SpirvModule) -> set[str]:
+def _id_faults(module: Contents) -> set[str]:
     defined, used = module.defined_ids(), set()
     instructions = list(module.outside_functions())
     for function in module.functions:

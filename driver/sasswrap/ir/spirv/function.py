@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from sasswrap.ir.spirv.declarations import Declarations
 from sasswrap.ir.spirv.instruction import UNKNOWN, Instruction
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sasswrap.ir.spirv.module import SpirvModule
 
 MERGES = ("SelectionMerge", "LoopMerge")
 LINES = ("Line", "NoLine")
@@ -54,10 +51,16 @@ class Block:
         return last.ids if last.op == "Branch" else list(dict.fromkeys(last.ids[1:]))
 
 
+class Definitions(Declarations):
+    """What a function can refer to: the declarations of its module, and the other functions."""
+
+    functions: list[SpirvFunction]
+
+
 class SpirvFunction:
     caller = None
 
-    def __init__(self, module: SpirvModule, head: list[Instruction]) -> None:
+    def __init__(self, module: Definitions, head: list[Instruction]) -> None:
         self.module = module
         self.head = head
         """`OpFunction` and the parameters."""
@@ -71,7 +74,7 @@ class SpirvFunction:
     def id(self) -> int:
         return self.head[0].result
 
-    def copy(self, module: SpirvModule) -> SpirvFunction:
+    def copy(self, module: Definitions) -> SpirvFunction:
         made = SpirvFunction(module, list(self.head))
         made.blocks = [Block(block.label, list(block.instructions), block.trailer) for block in self.blocks]
         made.tail, made.name, made.arch, made.is_kernel = list(self.tail), self.name, self.arch, self.is_kernel

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.spirv.module import SpirvModule
+from sasswrap.ir.spirv.contents import Contents
 from sasswrap.programs import candidates, is_program
 
 MAX_BLOCKS, MAX_NESTING = 5000, 100
@@ -18,7 +18,7 @@ _VULKAN = {0: "1.0", 1: "1.1", 2: "1.1", 3: "1.1", 4: "1.1spv1.4", 5: "1.2", 6: 
 
 
 @contextmanager
-def meanwhile(before: SpirvModule, after: SpirvModule) -> Iterator[None]:
+def meanwhile(before: Contents, after: Contents) -> Iterator[None]:
     """Run it beside other checks, and raise `IllegalEdit` after them if it accepts `before` but not `after`."""
     program = next(filter(is_program, candidates("spirv-val", os.environ.get("PATH", ""))), None)
     if program is None or any(len(f.blocks) > MAX_BLOCKS or f.nests_deeper_than(MAX_NESTING) for f in after.functions):
@@ -39,7 +39,7 @@ def meanwhile(before: SpirvModule, after: SpirvModule) -> Iterator[None]:
             raise IllegalEdit(f"spirv-val accepts the input, but says of the result: {complaint}")
 
 
-def _rule_sets(module: SpirvModule) -> list[list[str]]:
+def _rule_sets(module: Contents) -> list[list[str]]:
     """The strictest first."""
     if not module.has_capability("Shader"):
         return [[]]
@@ -47,7 +47,7 @@ def _rule_sets(module: SpirvModule) -> list[list[str]]:
     return [[*vulkan, "--scalar-block-layout", "--workgroup-scalar-block-layout"], ["--skip-block-layout"]]
 
 
-def _start(command: list[str], module: SpirvModule) -> subprocess.Popen[bytes] | None:
+def _start(command: list[str], module: Contents) -> subprocess.Popen[bytes] | None:
     with open(os.memfd_create("module.spv"), "w+b") as file:
         file.write(module.lower())
         file.seek(0)

@@ -6,15 +6,13 @@ A register is named by a string: `R4`, `UR5`, `P0` or `UP1`. None always means t
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sasswrap.ir.sass.analysis import facts, registers
 from sasswrap.ir.sass.analysis.facts import ALWAYS, NEVER, Facts, Flow
 from sasswrap.ir.sass.analysis.flow import Block, ControlFlow
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
-    from sasswrap.ir.sass.instruction import Instruction
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.instruction import Instruction
 
 ENTRY = -1
 """Among definitions, the value that the register had when the function was entered."""

@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sasswrap.ir.sass import control, isa
 from sasswrap.ir.sass.analysis import registers
 from sasswrap.ir.sass.form import WORD_SIZE, Field, Form
+from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.operand import REGISTER_FILES, TRUE
 from sasswrap.ir.sass.statement import Statement
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
 
 ALWAYS, NEVER = TRUE, TRUE + 8
 NEGATED = 8

@@ -6,16 +6,13 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
+from sasswrap.ir.graphs.dominators import DominatorTree
 from sasswrap.ir.graphs.order import reverse_postorder
 from sasswrap.ir.sass.analysis import facts
 from sasswrap.ir.sass.analysis.facts import ALWAYS, NEVER, Facts, Flow
 from sasswrap.ir.sass.form import WORD_SIZE
-
-if TYPE_CHECKING:
-    from sasswrap.ir.graphs.dominators import DominatorTree
-    from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.function import Function
 
 _ON_DIVERGENCE = {"DIV", "CONV"}
 
@@ -109,8 +106,6 @@ class ControlFlow:
 
     @cached_property
     def _dominators(self) -> DominatorTree[int]:
-        from sasswrap.ir.graphs.dominators import DominatorTree
-
         return DominatorTree(0, self.edges)
 
     @cached_property

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sasswrap.ir.sass.analysis import registers
 from sasswrap.ir.sass.analysis.facts import ALWAYS, NEVER, Facts, Flow
 from sasswrap.ir.sass.analysis.flow import Block, ControlFlow
 from sasswrap.ir.sass.analysis.uniformity_rules import BARRIER_USERS, LETS_OTHERS_RUN, WAITS, barrier, is_pure, parts
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.function import Function
 
 _ONE_PER_WARP = registers.FILES["UR"] | registers.FILES["UP"]
 _CONTROLS = BARRIER_USERS | LETS_OTHERS_RUN | WAITS

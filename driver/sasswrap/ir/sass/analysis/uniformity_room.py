@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.sass import legality
 from sasswrap.ir.sass.analysis import facts, registers
 from sasswrap.ir.sass.analysis.facts import Facts, Flow
 from sasswrap.ir.sass.assemble import assemble
 from sasswrap.ir.sass.form import WORD_SIZE
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.instruction import Instruction
 from sasswrap.ir.sass.statement import Statement
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
-    from sasswrap.ir.sass.instruction import Instruction
 
 _FIRST_WITH_DATAPATH = 75
 _ALIGNMENT = 4  # ptxas leaves UR0 to UR3 alone, and a wide operand starts at a multiple of 4 at most.

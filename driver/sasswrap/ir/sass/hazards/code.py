@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import struct
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.analysis.facts import ALWAYS, Shape
 from sasswrap.ir.sass.analysis.flow import ControlFlow
 from sasswrap.ir.sass.form import WORD_SIZE
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.function import Function
 
 DRAIN = 255
 """In place of a stall: the next instruction waits until all before it are done."""

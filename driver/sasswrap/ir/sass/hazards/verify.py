@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache, reduce
 from operator import itemgetter, or_
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from sasswrap.containers.cubin import Cubin
 from sasswrap.ir.sass.analysis import facts, registers
 from sasswrap.ir.sass.analysis.facts import Flow, Shape
 from sasswrap.ir.sass.control import NO_BARRIER
+from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.hazards import barriers, latencies, reuse, stalls, units
 from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
+from sasswrap.ir.sass.instruction import Instruction
 from sasswrap.ir.sass.operand import ZERO
-
-if TYPE_CHECKING:
-    from sasswrap.containers.cubin import Cubin
-    from sasswrap.ir.sass.function import Function
-    from sasswrap.ir.sass.instruction import Instruction
 
 _RESERVED_REGISTERS = 2
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sasswrap import files
 from sasswrap.errors import Error
 from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.sass import control
+from sasswrap.ir.sass import checks, control
 from sasswrap.ir.sass.assemble import assemble
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.hazards import edits
@@ -60,7 +60,7 @@ class Lowering:
         for operation, (offset, old) in zip(text.operations, function._words(), strict=True):
             try:
                 if (word := _word_of(operation, offset, old, isa)) != old:
-                    function._check_word(offset, word, original._editable_word(offset))
+                    checks.check_word(function, offset, word, original._editable_word(offset))
                     function._store(offset, word)
                     changed.append(offset)
             except (IllegalEdit, ValueError) as cause:

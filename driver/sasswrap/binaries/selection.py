@@ -1,0 +1,55 @@
+"""Going through the cubins of a finished file, and choosing among their functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sasswrap.config import names, selectors
+from sasswrap.containers import walk
+from sasswrap.containers.image import Image, Place
+from sasswrap.engine import run as engine
+from sasswrap.errors import Error
+from sasswrap.ir.module import Routine
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.module import SassModule
+
+
+@dataclass(frozen=True)
+class Filter:
+    """The globs of `--fn` and `--sm`. With none, everything is chosen."""
+
+    fn: Sequence[str] = ()
+    sm: Sequence[str] = ()
+
+    def wants_arch(self, arch: str) -> bool:
+        try:
+            return not self.sm or any(selectors.arch_matches(arch, selectors.normal_arch(glob)) for glob in self.sm)
+        except ValueError as error:
+            raise Error(f"--sm {error}") from None
+
+    def wants(self, function: Routine) -> bool:
+        return not self.fn or any(names.matches(s, glob) for glob in self.fn for s in engine.symbols_of(function))
+
+
+def lift(image: Image, place: Place) -> SassModule:
+    module = engine.lift(image, place)
+    assert isinstance(module, SassModule)
+    return module
+
+
+def each_cubin(path: str, chosen: Filter, see: Callable[[SassModule, list[Function], Place], object]) -> None:
+    """Show each cubin with its chosen functions. Choosing none is an error: a check of nothing must not pass."""
+    found = []
+
+    def visit(image: Image, place: Place) -> None:
+        if image.kind == "cubin" and chosen.wants_arch(image.arch):
+            module = lift(image, place)
+            functions = list(filter(chosen.wants, module.functions))
+            found.append(bool(functions))
+            see(module, functions, place)
+
+    walk.scan(path, visit)
+    if not found or (chosen.fn and not any(found)):
+        which = " that --fn and --sm choose" if chosen.fn or chosen.sm else ""
+        raise Error(f"{path} holds no SASS{which}. `sasswrap inspect` lists what it has.")

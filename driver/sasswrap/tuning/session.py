@@ -1,0 +1,145 @@
+"""One run of `tune`: it borrows the build tree, searches, and writes the wins."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sasswrap import files, process
+from sasswrap.config.selectors import normal_arch
+from sasswrap.errors import Error
+from sasswrap.reporting.wording import count
+from sasswrap.tuning import blocks, candidates, laboratory, saved, tree
+from sasswrap.tuning.benchmark import Benchmark, Settings
+from sasswrap.tuning.search import Result, Search
+
+_MARK = b"# sasswrap tune"
+
+
+@dataclass(frozen=True)
+class Request:
+    build: str
+    config: str | None
+    bench: Settings
+    timeout: float | None
+    tries: Sequence[str]
+    fn: Sequence[str]
+    sm: Sequence[str]
+    most_pairs: int
+    min_gain: float
+    """In percent."""
+    output: str
+    write: bool
+    state: str
+    restart: bool
+
+
+@dataclass
+class Outcome:
+    config: str
+    """The path of the config, or the one that it would have."""
+    had_config: bool
+    wrote_config: bool = False
+    results: list[Result] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    """The lines of the output file."""
+    runs: int = 0
+    resumed_runs: int = 0
+
+    @property
+    def wins(self) -> list[Result]:
+        return [result for result in self.results if result.verdict == "win"]
+
+
+@contextmanager
+def tuned(request: Request, say: Callable[[str], None], track: Callable[[range], Iterable[int]]) -> Iterator[Outcome]:
+    """Gives the outcome before the tree is built with the user's config again, so that it is shown if that fails."""
+    architectures = _check(request)
+    benchmark = Benchmark(request.bench, request.timeout)
+    with tree.borrowed(request.build, request.config, say) as built:
+        config = built.document.path if built.document else os.path.abspath("sasswrap.toml")
+        if os.path.realpath(request.output) == os.path.realpath(config):
+            raise Error(f"-o names the config {config}, which would be lost. To add the blocks to it, give --write.")
+        outcome = Outcome(config, had_config=built.document is not None)
+        _Session(request, built, benchmark, outcome, say, track).try_passes(architectures)
+        outcome.lines = list(blocks.lines(outcome.wins, request.bench.command, benchmark.unit, built.document))
+        text = "".join(f"{line}\n" for line in outcome.lines)
+        files.write(request.output, text.encode())
+        if request.write and outcome.wins:
+            blocks.append(text, built.document, config, request.output)
+            outcome.wrote_config = True
+        yield outcome
+
+
+def _check(request: Request) -> list[str]:
+    """Refuses all that can be refused before the first build. Returns the architectures."""
+    if request.bench.higher_is_better and not request.bench.metric:
+        raise Error("--higher-is-better is for a figure that the benchmark prints. Name it with --metric REGEX.")
+    for path in (request.output, request.state):
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            raise Error(f"cannot write {path}. Name a file in a folder that exists.")
+    if os.path.realpath(request.output) == os.path.realpath(request.state):
+        raise Error(f"-o and --state both name {request.state}. Give each a file of its own.")
+    if os.path.isfile(request.output) and files.read(request.output)[: len(_MARK)] not in (_MARK, b""):
+        raise Error(f"{request.output} is not from tune, and would be lost. Name another file with -o.")
+    saved.check(request.state, request.restart)
+    try:
+        return list(map(normal_arch, request.sm))
+    except ValueError as error:
+        raise Error(f"--sm {error}") from None
+
+
+@dataclass
+class _Session:
+    request: Request
+    built: tree.Tree
+    benchmark: Benchmark
+    outcome: Outcome
+    say: Callable[[str], None]
+    track: Callable[[range], Iterable[int]]
+
+    def try_passes(self, architectures: list[str]) -> None:
+        offered = candidates.blocks_to_try(self.built, self.request.tries)
+        variants = candidates.variants(self.built, offered, self.request.fn, architectures, self.say)
+        kernels = {variant.kernel for variant in variants}
+        self.say(f"{count(len(variants), 'variant')} of {count(len(kernels), 'kernel')} to try")
+        if variants:
+            with self._searching([variant.key for variant in variants]) as search:
+                self.outcome.results = search.run(variants)
+
+    @contextmanager
+    def _searching(self, subject: object) -> Iterator[Search]:
+        """`subject` tells what is searched. Timings of another subject are not resumed."""
+        request, say = self.request, self.say
+        facts = [laboratory.calibrate(self.built, self.benchmark), request.most_pairs, request.min_gain, subject]
+        self._remark_on_the_output()
+        state = saved.Saved(request.state, files.digest(ascii(facts).encode()), request.restart)
+        if state.is_outdated:
+            say(f"starting again: the code, the config or the options are not those of {request.state}")
+        if state.resumed:
+            say(f"resuming after {count(state.resumed, 'run')} saved in {request.state}")
+
+        def say_if_new(text: str) -> None:
+            if not state.is_replaying:
+                say(text)
+
+        lab, least = laboratory.Laboratory(self.built, self.benchmark, state), 1 + request.min_gain / 100
+        is_rate = request.bench.higher_is_better
+        try:
+            yield Search(lab.measure, state.seed, request.most_pairs, least, is_rate, say_if_new, self.track)
+        except process.Interrupted:
+            say("stopped. The same command goes on from here")
+            raise
+        state.finish()
+        self.outcome.runs, self.outcome.resumed_runs = lab.runs, state.resumed
+
+    def _remark_on_the_output(self) -> None:
+        comparer, settings = self.benchmark.comparer, self.request.bench
+        if comparer.is_empty and not settings.compared:
+            self.say("warning: the benchmark prints no result, so only its exit status is checked. See --compare")
+        if comparer.has_timings and not settings.metric:
+            self.say("timing the whole command. To go by a time that it prints, give --metric")
+        for line in comparer.varying_lines[:3]:
+            self.say(f"a number varies between runs of your own build, and is not compared, in: {line}")
