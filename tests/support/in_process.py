@@ -32,4 +32,4 @@ def apply(folder, data, config):
     (folder / "sasswrap.toml").write_text(config)
     document = json.loads(output("apply", folder / "in", "-o", folder / "out", "--json"))
     found = {item["function"]: (item["outcome"], item["message"]) for item in document["findings"]}
-    return (folder / "out").read_bytes(), found
+    return (folder / ("out" if document["output"] else "in")).read_bytes(), found

@@ -52,10 +52,13 @@ class LlvmFunction:
     def attributes(self) -> list[str]:
         return _ATTRIBUTE.findall(self._groups.get(self._rest[1] if self._rest else "", ""))
 
+    def attribute(self, key: str) -> str | None:
+        """The value of an attribute of the form `"key"="value"`."""
+        return next((item[len(key) + 4 : -1] for item in self.attributes if item.startswith(f'"{key}"=')), None)
+
     @property
     def arch(self) -> str:
-        named = (item.partition("=")[2].strip('"') for item in self.attributes if item.startswith('"target-cpu"='))
-        return self._image_arch or next(named, "")
+        return self._image_arch or self.attribute("target-cpu") or ""
 
     @property
     def is_kernel(self) -> bool:
