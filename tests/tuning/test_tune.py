@@ -1,6 +1,7 @@
 """`sasswrap tune` on real builds, with benchmarks whose behaviour is known."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -251,3 +252,13 @@ def test_separable_cmake_build_out_of_tree(project):
     assert [win["block"]["fn"] for win in document["wins"]] == ["hot"]
     assert {variant["block"]["fn"] for variant in document["variants"]} == {"hot", "cold"}
     assert project.run("./check").stdout == "time: 100\n"
+
+
+def test_a_checksum_after_a_timing_is_compared(project):
+    script = "edited hot && echo gemm 1.00$(($$ % 97)) ms 999999 || echo gemm 1.25$(($$ % 97)) ms 123456"
+    tunable.set_up(project, script, ["hot"])
+    project.configure("")
+    command = ("--build", "make", "--bench", "./check", "--metric", "gemm", "--try", "natural-yield max_stall=2")
+    done = project.run("sasswrap", "tune", *command)
+    assert re.match(r"rejected .* it printed 'gemm 1.00\d+ ms 999999'", done.stdout)
+    assert re.search(r"not compared: gemm \[1.25\d+ ms\] 123456\n", done.stderr)

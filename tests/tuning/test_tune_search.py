@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sasswrap.config import names
 from sasswrap.tuning import candidates, ranks, tables
-from sasswrap.tuning.benchmark import Benchmark, Settings
+from sasswrap.tuning.benchmark import Benchmark, Rejected, Settings
 from sasswrap.tuning.candidates import Variant
 from sasswrap.tuning.kernels import Kernel, Naming
 from sasswrap.tuning.outputs import Comparer
@@ -82,12 +82,42 @@ def test_p_value_counts_every_choice_of_signs(differences):
         (["max 3 min 1"], "max 4 min 1", False),
         (["12 samples"], "13 samples", False),
         (["sum 1\nok"], "sum 1", False),
+        (["gemm 1.25 ms 123456", "gemm 1.26 ms 123456"], "gemm 1.00 ms 123456", True),
+        (["gemm 1.25 ms 123456", "gemm 1.26 ms 123456"], "gemm 1.25 ms 999999", False),
+        (["sum 123456 ms 1.25", "sum 123456 ms 1.26"], "sum 999999 ms 1.25", False),
+        (["1.25 ms 300 GFLOPS"], "1.00 ms 375 GFLOPS", True),
+        (["123,456.7", "123,457.1"], "124,456.7", False),
+        (["time_steps=100"], "time_steps=101", False),
+        (["time: 100 steps"], "time: 101 steps", False),
+        (["wind 3.5 m/s"], "wind 3.6 m/s", False),
+        (["found 3 cycles"], "found 4 cycles", False),
+        (["hash 12e4 0.31", "hash 12e4 0.32"], "hash 12e5 0.31", False),
+        (["P5 \x1c \x0b"], "P5 \x0b \x1c", False),
+        (["a  b"], "a b", False),
     ],
 )
 def test_timings_are_no_part_of_the_output(own, variant, is_same):
     comparer = Comparer([], None)
     assert not any(map(comparer.learn, own))
     assert (not comparer.difference(variant)) == is_same
+
+
+@pytest.mark.parametrize("metric", ["gemm", "gemm (.*)"])
+def test_a_metric_hides_only_its_figure_and_what_is_ignored_is_shown(metric):
+    benchmark = Benchmark(Settings('printf "$TEXT"', metric, False, [], ["^seed"]), None)
+    text = "seed 4\ngemm {} sum {}\ncopy 2.5 ms, {} errors\n"
+    benchmark.run(os.environ | {"TEXT": text.format(125, 7, 0)}, is_own=True)
+    assert benchmark.comparer.ignored == ["[seed 4]", "gemm [125] sum 7", "copy [2.5 ms], 0 errors"]
+    assert benchmark.run(os.environ | {"TEXT": text.format(100, 7, 0)}, is_own=False) == 100
+    with pytest.raises(Rejected, match="it printed 'gemm 100 sum 8' in place of 'gemm 125 sum 7'"):
+        benchmark.run(os.environ | {"TEXT": text.format(100, 8, 0)}, is_own=False)
+
+
+def test_a_label_for_a_metric_does_not_hide_a_result_that_has_it_too():
+    comparer = Benchmark(Settings("", "gemm", False, [], []), None).comparer
+    comparer.learn("gemm: 125\ngemm checksum 123456")
+    assert not comparer.difference("gemm: 100\ngemm checksum 123456")
+    assert comparer.difference("gemm: 125\ngemm checksum 999999")
 
 
 @pytest.mark.parametrize(

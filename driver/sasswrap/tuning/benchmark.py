@@ -35,9 +35,12 @@ class Benchmark:
     def __init__(self, settings: Settings, timeout: float | None) -> None:
         self.settings, self._timeout = settings, timeout
         self._metric = _pattern("--metric", settings.metric) if settings.metric else None
+        certain = self._metric
         if self._metric and not self._metric.groups:
-            self._metric = _pattern("--metric", _with_figure(self._metric.pattern))
-        self.comparer = Comparer([_pattern("--ignore", text) for text in settings.ignored], self._metric)
+            # With words between the label and a number, that number may as well be a result.
+            certain = _pattern("--metric", _with_figure(self._metric.pattern, r"[^\w\n]*?"))
+            self._metric = _pattern("--metric", _with_figure(self._metric.pattern, r"[^\d\n]*?"))
+        self.comparer = Comparer([_pattern("--ignore", text) for text in settings.ignored], certain)
         self._files: dict[str, str] | None = None
         self.unit = ""
 
@@ -91,10 +94,10 @@ def _pattern(option: str, text: str) -> re.Pattern[str]:
         raise Error(f"{option} is no regular expression: {error}. Escape its special characters.") from None
 
 
-def _with_figure(pattern: str) -> str:
+def _with_figure(pattern: str, gap: str) -> str:
     """A pattern with no group is the figure, if it speaks of digits, and else its label."""
     flags, body = re.split(r"^(\(\?[a-z]+\)|)", pattern, maxsplit=1)[1:]
-    return f"{flags}({body})" if re.search(r"\\d|0-9", body) else rf"{flags}(?:{body})[^\d\n]*?({NUMBER})"
+    return f"{flags}({body})" if re.search(r"\\d|0-9", body) else f"{flags}(?:{body}){gap}({NUMBER})"
 
 
 def _matches(pattern: str) -> list[str]:

@@ -141,5 +141,5 @@ class _Session:
             self.say("warning: the benchmark prints no result, so only its exit status is checked. See --compare")
         if comparer.has_timings and not settings.metric:
             self.say("timing the whole command. To go by a time that it prints, give --metric")
-        for line in comparer.varying_lines[:3]:
-            self.say(f"a number varies between runs of your own build, and is not compared, in: {line}")
+        for line in comparer.ignored:
+            self.say(f"what is in brackets is not compared: {line}")
