@@ -1,6 +1,7 @@
 """The built-in passes. A row is an entry point in all but the slow scan, and is imported only when named."""
 
 PASSES = {
+    "amd-attributes": "sasswrap_passes.llvm.amd_attributes:AmdAttributes",
     "break-flags": "sasswrap_passes.shader.break_flags:BreakFlags",
     "break_flags": "sasswrap_passes.shader.break_flags:BreakFlags",
     "budget": "sasswrap_passes.generic.budget:Budget",
@@ -18,5 +19,6 @@ PASSES = {
     "scalar-to-uniform": "sasswrap_passes.sass.scalar_to_uniform:ScalarToUniform",
     "simplify": "sasswrap_passes.shader.simplify:Simplify",
     "specialise": "sasswrap_passes.shader.specialise:Specialise",
+    "spirv-opt": "sasswrap_passes.spirv.optimiser:SpirvOpt",
     "structurize": "sasswrap_passes.shader.structurize:Structurize",
 }

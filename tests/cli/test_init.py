@@ -20,9 +20,9 @@ def passes(project):
         ({}, ["natural-yield"], []),
         ({"src/a.cu": "", "CMakeLists.txt": "", "docs/Makefile": ""}, ["natural-yield"], ["cmake"]),
         ({"a.cpp": "#include <hip/hip_runtime.h>", "Makefile": ""}, ["late-inline"], ["make"]),
-        ({"a.frag": "", "meson.build": "", ".git/a.cu": ""}, ["promote", "simplify"], ["meson"]),
+        ({"a.frag": "", "meson.build": "", ".git/a.cu": ""}, ["specialise", "spirv-opt"], ["meson"]),
         ({"a.hip": "", "SConstruct": "", "out/CMakeCache.txt": "", "out/a.cu": ""}, ["late-inline"], ["scons"]),
-        ({"a.slang": "", "k.py": "import triton"}, ["natural-yield", "promote", "simplify"], ["triton"]),
+        ({"a.slang": "", "k.py": "import triton"}, ["natural-yield", "specialise", "spirv-opt"], ["triton"]),
         ({"setup.py": "from torch.utils.cpp_extension import CUDAExtension"}, ["natural-yield"], ["pytorch"]),
     ],
 )

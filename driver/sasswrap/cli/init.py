@@ -47,16 +47,19 @@ mode = "report"
 # arch = ["gfx90a"]             # only these architectures
 """,
     "shaders": """
-# Shaders: turn the loads and stores of local variables into values.
+# Shaders: freeze the specialization constants that your program never changes, as in { FOG = false, 1 = 8 }.
 [[pass]]
-name = "promote"
+name = "specialise"
 mode = "report"
+values = {}
+missing = "ignore"              # a shader need not have them all
 # arch = ["compute"]            # only these stages
 
-# Shaders: merge the swizzles and composes that are left.
+# Shaders: optimise what is left, with the spirv-opt of SPIRV-Tools.
 [[pass]]
-name = "simplify"
+name = "spirv-opt"
 mode = "report"
+flags = ["-O"]
 """,
 }
 _FAMILIES = {"CUDA": "CUDA", "PTX": "CUDA", "HIP": "HIP", "GLSL": "shaders", "HLSL": "shaders", "Slang": "shaders"}

@@ -64,7 +64,7 @@ def specialise(function: Function, values: Mapping[str, object], keep_bindings: 
 def _state_names(function: Function) -> dict[str, str]:
     """The resource for each name that a config may use. `0` stands for `r0`."""
     state = {name: resource for name, resource in function.resources.items() if resource.kind == "state"}
-    numbers = {name[1:]: name for name in state if name[0] == "r" and name[1:].isdigit()}
+    numbers = {name[1:]: name for name in state if name[:1] == "r" and name[1:].isdigit()}
     return numbers | {alias: name for name in state for alias in (name, *state[name].aliases)}
 
 

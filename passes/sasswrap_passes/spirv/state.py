@@ -59,12 +59,19 @@ class State:
 
     def _give(self, number: int, constants: list[Instruction], value: object) -> None:
         shown = str(value).lower()
-        for constant in constants:
-            scalar = self._module.declared[constant.type]
+        spellings: dict[str, int] = {}
+        for scalar in (self._module.declared[constant.type] for constant in constants):
             if (bits := _bits_of(value, scalar)) is None:
                 raise PassError(f"{shown} does not fit {self._title(number)}, which is {_describe(scalar)}")
-            if self._bits.setdefault(number, bits) != bits:
-                raise PassError(f"`values` gives {self._title(number)} two different values")
+            spellings[_describe(scalar)] = bits
+        if len(set(spellings.values())) > 1:
+            raise PassError(
+                f"the constants with id {number} differ in type, and {shown} has other bits as "
+                f"{' than as '.join(spellings)}. Give the value by the name of one, and the others get its bits"
+            )
+        (common,) = set(spellings.values())
+        if self._bits.setdefault(number, common) != common:
+            raise PassError(f"`values` gives {self._title(number)} two different values")
         self.given[number] = f"{self._title(number)} = {shown}"
 
     def freeze(self) -> set[int]:

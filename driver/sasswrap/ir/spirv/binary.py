@@ -11,6 +11,8 @@ from sasswrap.ir.spirv.function import LINES, Block, Definitions, SpirvFunction
 from sasswrap.ir.spirv.instruction import UNKNOWN, Instruction
 
 HEADER_WORDS = 5
+_SIZE_OPERANDS = {"TypeInt": 0, "TypeFloat": 0, "TypeVector": 1, "TypeMatrix": 1}
+_MAX_SIZE = 1 << 16
 
 
 def unpack(data: bytes, byte_order: str) -> tuple[int, ...]:
@@ -54,6 +56,10 @@ def split(words: tuple[int, ...]) -> Iterator[Instruction]:
         made = Instruction(op, type_id, result, operands, 1 + (first in wide), sets.get(first, ""))
         if made.id_positions is None and len(operands) < grammar.required_operands(opcode):
             raise Damaged(f"the Op{op} at byte {4 * at:,} has {end - at} words")
+        if max((type_id, *operands)) >= bound and max((type_id, *made.ids)) >= bound:
+            raise Damaged(f"the Op{op} at byte {4 * at:,} uses an id outside the module's bound")
+        if op in _SIZE_OPERANDS and not 0 < (size := operands[_SIZE_OPERANDS[op]]) <= _MAX_SIZE:
+            raise Damaged(f"the Op{op} at byte {4 * at:,} has a size of {size:,}")
         if type_id in wide or (op == "TypeInt" and first > 32):
             wide.add(result)
         elif op == "ExtInstImport":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from sasswrap.ir.graphs.dominators import DominatorTree
 from sasswrap.ir.graphs.order import predecessors
@@ -11,7 +12,9 @@ from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.spirv import validator
 from sasswrap.ir.spirv.contents import Contents
 from sasswrap.ir.spirv.function import LINES, MERGES, TERMINATORS, Block, SpirvFunction
+from sasswrap.ir.spirv.instruction import UNKNOWN
 
+_MAX_BOUND = 4_194_303
 _NOT_DOMINATED = "%{} is used in the block %{}, which its definition does not dominate"
 
 
@@ -31,8 +34,36 @@ def verify(before: Contents, after: Contents, allowed: set[int], structural: boo
     if not changed and not fresh and list(before.outside_functions()) == list(after.outside_functions()):
         return []
     with validator.meanwhile(before, after):
-        _check(before, after, fresh.values())
+        try:
+            _check(before, after, fresh.values())
+        except IllegalEdit as refusal:
+            fault = fault_of(before)
+            raise IllegalEdit(f"{refusal}. The input is not valid SPIR-V: {fault}" if fault else refusal) from None
     return changed
+
+
+def fault_of(module: Contents) -> str | None:
+    """An unknown instruction may define any id, so only spirv-val can judge a module that has one."""
+    if module.bound > _MAX_BOUND:
+        return f"its id bound, {module.bound:,}, is over the limit of {_MAX_BOUND:,}"
+    if any(item.op == UNKNOWN for item in module):
+        return validator.complaint(module)
+    types = {item.result for item in module.declarations if item.op.startswith("Type")}
+    faults = chain(
+        sorted(_id_faults(module)),
+        (f"%{item.type} is used as a type, but is none" for item in module if item.type and item.type not in types),
+        (f"in {function.name}, {fault}" for function in module.functions for fault in _faults(function)),
+        _scope_faults(module),
+    )
+    return next(faults, None) or validator.complaint(module)
+
+
+def _scope_faults(module: Contents) -> Iterator[str]:
+    homes = {item.result: f for f in module.functions for item in f if item.result and item.result != f.id}
+    scopes = [(None, module.declarations), *((function, list(function)) for function in module.functions)]
+    for scope, instructions in scopes:
+        for id_ in (id_ for item in instructions for id_ in item.ids if homes.get(id_, scope) is not scope):
+            yield f"%{id_} is used outside {homes[id_].name}, which defines it"
 
 
 def _check(before: Contents, after: Contents, edited: Iterable[SpirvFunction]) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from sasswrap.errors import Damaged
 from sasswrap.ir.spirv import grammar
 from sasswrap.ir.spirv.instruction import Instruction, join_words, split_words, string_words
 
 NAMES = ("Name", "MemberName")
 DECORATIONS = ("Decorate", "DecorateId", "DecorateString")
 MEMBER_DECORATIONS = ("MemberDecorate", "MemberDecorateString", "MemberDecorateIdEXT")
+_LARGEST_WORD = 0xFFFFFFFF
 _DEBUG_SETS = ("NonSemantic.Shader.DebugInfo.", "OpenCL.DebugInfo.100")
 _SECTION_OF = {
     **dict.fromkeys(("Capability", "Extension", "ExtInstImport", "MemoryModel", "SamplerImageAddressingModeNV"), 0),
@@ -104,6 +106,8 @@ class Declarations:
         return instruction.op.startswith("ExtInst") and self.set_of(instruction).startswith(_DEBUG_SETS)
 
     def new_id(self) -> int:
+        if self.bound >= _LARGEST_WORD:
+            raise Damaged("the input's id bound leaves no room for new ids")
         self.bound += 1
         return self.bound - 1
 

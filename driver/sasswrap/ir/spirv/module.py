@@ -21,6 +21,7 @@ class SpirvModule(Contents):
 
     kind = "spirv"
     uneditable = None
+    _is_foreign = False
 
     @classmethod
     def lift(cls, image: Image) -> SpirvModule:
@@ -81,11 +82,22 @@ class SpirvModule(Contents):
         except Damaged as cause:
             raise IllegalEdit(f"the result is not valid SPIR-V: {cause}") from None
 
+    def fault(self) -> str | None:
+        """Why this is not valid SPIR-V, if that can be told."""
+        from sasswrap.ir.spirv.checks import fault_of
+
+        return fault_of(self)
+
+    def take(self, data: bytes) -> None:
+        """Become the module that another program has made of this one."""
+        new = self.replaced_by(data)
+        vars(self).update(vars(new), functions=[function.copy(self) for function in new.functions], _is_foreign=True)
+
     def verify(self, before: Module, allowed: set[int], structural: bool) -> dict[int, list[int]]:
         from sasswrap.ir.spirv.checks import verify
 
         assert isinstance(before, SpirvModule)
-        return {index: [] for index in verify(before, self, allowed, structural)}
+        return {index: [] for index in verify(before, self, allowed, structural and not self._is_foreign)}
 
 
 def _prepare() -> None:

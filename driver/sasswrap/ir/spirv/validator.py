@@ -20,23 +20,34 @@ _VULKAN = {0: "1.0", 1: "1.1", 2: "1.1", 3: "1.1", 4: "1.1spv1.4", 5: "1.2", 6: 
 @contextmanager
 def meanwhile(before: Contents, after: Contents) -> Iterator[None]:
     """Run it beside other checks, and raise `IllegalEdit` after them if it accepts `before` but not `after`."""
-    program = next(filter(is_program, candidates("spirv-val", os.environ.get("PATH", ""))), None)
-    if program is None or any(len(f.blocks) > MAX_BLOCKS or f.nests_deeper_than(MAX_NESTING) for f in after.functions):
+    if not (commands := _commands(after)):
         yield
         return
-    commands = [[program, *flags, "-"] for flags in _rule_sets(after)]
     running = _start(commands[0], after)
     try:
         yield
     finally:
-        complaint = _finish(running)
+        said = _finish(running)
     for command in commands:
         if command is not commands[0]:
-            complaint = _finish(_start(command, after))
-        if complaint is None:
+            said = _finish(_start(command, after))
+        if said is None:
             return
         if _finish(_start(command, before)) is None:
-            raise IllegalEdit(f"spirv-val accepts the input, but says of the result: {complaint}")
+            raise IllegalEdit(f"spirv-val accepts the input, but says of the result: {said}")
+
+
+def complaint(module: Contents) -> str | None:
+    """What it says under the mildest rules."""
+    commands = _commands(module)
+    return _finish(_start(commands[-1], module)) if commands else None
+
+
+def _commands(module: Contents) -> list[list[str]]:
+    program = next(filter(is_program, candidates("spirv-val", os.environ.get("PATH", ""))), None)
+    if program is None or any(len(f.blocks) > MAX_BLOCKS or f.nests_deeper_than(MAX_NESTING) for f in module.functions):
+        return []
+    return [[program, *flags, "-"] for flags in _rule_sets(module)]
 
 
 def _rule_sets(module: Contents) -> list[list[str]]:
