@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from sasswrap.api import Decline, ModulePass, PassError, Selection
+from sasswrap.api import Decline, ModulePass, PassError, Selection, Violation
 
 
 class ShaderPass(ModulePass):
@@ -23,7 +23,7 @@ class ShaderPass(ModulePass):
         original = module.copy() if module.kind == "spirv" else None  # The region IR is validated as it is read.
         try:
             return list(self._half(module.kind).run(module, selection, **vars(self)))
-        except (Decline, PassError):
+        except (Decline, PassError, Violation):
             raise
         except Exception as error:
             if original and (fault := original.fault()):
