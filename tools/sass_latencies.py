@@ -35,8 +35,6 @@ _IDLE = 3
 """A stall of this length is no matter of issue rates: the compiler was waiting for something."""
 _PROOF, _HINT = 24, 3
 """So many distinct pairs of words must have been kept apart to prove a latency, or to repeat one that is proven."""
-_UNEVEN = ("F2F", "F2I", "I2F", "FRND", "WARPSYNC")
-"""Rare forms of these take their sources sooner than the usual ones."""
 _MANY_USERS = 6
 _BETWEEN_USERS = 2
 """By how many cycles the latencies of one result differ, as a rule, from one user to another."""
@@ -53,8 +51,7 @@ class Least:
 
 class _Horizons(dict[str, int]):
     def get(self, result: str) -> int:  # type: ignore[override]
-        name = result.partition(" ")[0].partition(".")[0]
-        return 48 if name.endswith("MMA") else 12 if result.endswith(" R") and name[0] != "D" else 20
+        return latencies.horizon(result)
 
 
 @dataclass
@@ -150,7 +147,7 @@ def table_of(sm: int, found: dict[int, Evidence]) -> dict[str, object]:
         # An overwrite can overtake only the results that take longest.
         if name not in variable and (role != "write" or pool.queues[name] in _SIZED_BY_CHIP):
             # The low half of a wide product comes sooner than the high, and only an address needs both.
-            uneven = {*_UNEVEN, *(pool.queues.keys() - variable if "WIDE" in name and role == "read" else ())}
+            uneven = {*units.UNEVEN, *(pool.queues.keys() - variable if "WIDE" in name and role == "read" else ())}
             fixed[result] |= _rows(uses, role, lowest[result.partition(" ")[2], role], uneven)
             if pool.queues[name].endswith("MMA"):
                 fixed[result] |= _rows_of_an_mma(uses, role)

@@ -13,6 +13,7 @@ PASSES = {
     "launch-bounds": "sasswrap_passes.ptx.launch_bounds:LaunchBounds",
     "llvm-pipeline": "sasswrap_passes.llvm.pipeline:LlvmPipeline",
     "max-registers": "sasswrap_passes.ptx.max_registers:MaxRegisters",
+    "move-loads": "sasswrap_passes.sass.move_loads:MoveLoads",
     "natural-yield": "sasswrap_passes.sass.natural_yield:NaturalYield",
     "patch": "sasswrap_passes.sass.patch:Patch",
     "promote": "sasswrap_passes.shader.promote:Promote",

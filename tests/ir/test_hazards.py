@@ -5,7 +5,7 @@ import random
 import pytest
 
 from sasswrap.api.analysis import find_hazards, required_stall
-from sasswrap.ir.sass import architectures, audit, control
+from sasswrap.ir.sass import architectures, audit, checks, control
 from sasswrap.ir.sass.hazards import edits, latencies
 from support.sass_programs import CARRIER, program, random_word
 
@@ -84,7 +84,8 @@ def test_rule(text, wanted):
         (100, "DADD R0, R2, R4; s=8 / DADD R6, R0, R0", []),
         (100, "DADD R0, R2, R4; s=8 w=0 / DADD R6, R0, R0", [(WRITE, 0, 1, "R0")]),
         (75, "STS [R1], R2 / BAR.SYNC 0x0 / MOV R2, RZ", []),
-        (80, "STS [R1], R2 / BAR.SYNC 0x0 / MOV R2, RZ", [(READ, 0, 2, "R2")]),
+        (80, "STS [R1], R2 / BAR.SYNC 0x0 / MOV R2, RZ", []),
+        (80, "STS [R1], R2 / BAR.SYNC.DEFER_BLOCKING 0x0 / MOV R2, RZ", [(READ, 0, 2, "R2")]),
         (90, f"{MMA} / {MMA}, gsb0 / WARPGROUP.DEPBAR.LE gsb0, 0x0 / MOV R0, R25", []),
         (90, f"{MMA}, gsb0 / WARPGROUP.DEPBAR.LE gsb0, 0x1 / MOV R0, R25", [(WRITE, 0, 2, "R25")]),
         (90, "USETMAXREG.TRY_ALLOC.CTAPOOL UP0, 0xe8; w=0 / MOV R200, RZ; wait=1", []),
@@ -109,15 +110,15 @@ def test_required_stall():
 
 
 def test_what_is_not_understood_does_not_count_as_checked():
-    assert audit.of_function(program(f"MOV R0, RZ\n{CARRIER}\nBRX R4 -0x30\nEXIT")) == ([], 2)
+    assert audit.of_function(program(f"MOV R0, RZ\n{CARRIER}\nBRX R4 -0x30\nEXIT")) == ([], 1)
 
 
 def test_an_edit_is_refused_only_for_what_it_adds():
     text = "FADD R0, R1, R2; s={}\nFMUL R3, R0, R0"
     for stall in (2, 3):
-        edits.refuse_new_hazards(program(text.format(stall)), program(text.format(2)))
+        checks.check_edit(program(text.format(stall)), program(text.format(2)))
     with pytest.raises(edits.NewHazard, match=r"`FADD R0, R1, R2` at 0x0, then `FMUL R3, R0, R0` at 0x10: R0 takes 4"):
-        edits.refuse_new_hazards(program(text.format(1)), program(text.format(2)))
+        checks.check_edit(program(text.format(1)), program(text.format(2)))
 
 
 def test_an_edit_that_is_waved_through_adds_no_hazard():
@@ -134,7 +135,7 @@ def test_an_edit_that_is_waved_through_adds_no_hazard():
     assert not find_hazards(function)
     for offset, old in list(function._words()):
         for word in (old ^ 1 << bit for bit in range(128)):
-            if not edits.can_add_a_hazard(86, word, old):
+            if not checks.can_add_a_hazard(86, word, old):
                 function._store(offset, word)
                 assert not find_hazards(function), function.at(offset)
                 waved += 1

@@ -116,7 +116,7 @@ def test_patch_is_made_on_every_build_until_the_code_changes(project):
         ("wait_mask = 32", "wait_mask = 64", "does not fit"),
         ("wait_mask = 32", "wiat_mask = 32", "unknown key wiat_mask"),
         ("offset = 0x0000", "offset = 0x0008", "no instruction at 0x8"),
-        ("format = 1", "format = 2", "its format is 2"),
+        ("format = 1", "format = 3", "its format is 3"),
         ("edits = [", "edits = ", "not a patch"),
     ],
 )

@@ -17,6 +17,15 @@ class _NoCubin:
     def __init__(self, arch):
         self.arch, self._by_name = arch, {}
 
+    def section(self, name):
+        return None
+
+    def constant_banks(self, code):
+        return []
+
+    def recorded_offsets(self, function):
+        return set()
+
 
 def program(text, sm=86, registers=64):
     """A line is an instruction, and then perhaps `; s=1 w=0 r=1 wait=0b11 reuse=1`. A stall is 15 unless given."""

@@ -28,6 +28,8 @@ PASSES = {
     "launch-bounds": "max_threads = 256\nmin_blocks = 4",
     "launch-bounds_shared": "max_threads = 256\nmin_blocks = 4\nspill_to_shared = true",
     "cache-hints": 'eviction = "no_allocate"\nprefetch = 128',
+    **{f"move-loads_up{by}": f"by = {-by}\nexperimental = true" for by in (1, 8, 64)},
+    **{f"move-loads_down{by}": f"by = {by}\nexperimental = true" for by in (1, 8, 64)},
 }
 """The options of each row. Its name is that of the pass, and after a `_` what tells it from the pass's other rows."""
 GRAFTS = {

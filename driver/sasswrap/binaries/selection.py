@@ -14,6 +14,9 @@ from sasswrap.ir.module import Routine
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.module import SassModule
 
+See = Callable[[SassModule, list[Function], Place], object]
+Scan = Callable[[str, Callable[[Image, Place], object]], None]
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -38,7 +41,7 @@ def lift(image: Image, place: Place) -> SassModule:
     return module
 
 
-def each_cubin(path: str, chosen: Filter, see: Callable[[SassModule, list[Function], Place], object]) -> None:
+def each_cubin(path: str, chosen: Filter, see: See, scan: Scan = walk.scan) -> None:
     """Show each cubin with its chosen functions. Choosing none is an error: a check of nothing must not pass."""
     found = []
 
@@ -49,7 +52,7 @@ def each_cubin(path: str, chosen: Filter, see: Callable[[SassModule, list[Functi
             found.append(bool(functions))
             see(module, functions, place)
 
-    walk.scan(path, visit)
+    scan(path, visit)
     if not found or (chosen.fn and not any(found)):
         which = " that --fn and --sm choose" if chosen.fn or chosen.sm else ""
         raise Error(f"{path} holds no SASS{which}. `sasswrap inspect` lists what it has.")

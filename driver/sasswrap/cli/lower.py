@@ -24,5 +24,10 @@ def run(options: argparse.Namespace) -> int:
     edited = sum(len(offsets) for *_, offsets in lowering.changes)
     summary = f"{options.text}: lowered {count(lowering.functions, 'function')}, {count(edited, 'instruction')} edited"
     summary += f"; wrote {options.output}"
-    show(options.json, {"output": options.output, "functions": lowering.functions, "changes": changes}, [summary])
+    meanings = [
+        {"arch": arch, "function": name, "kind": difference.kind, "message": f"the edit {difference.describe()}"}
+        for arch, name, difference in lowering.differences
+    ]
+    document = {"output": options.output, "functions": lowering.functions, "changes": changes, "data_flow": meanings}
+    show(options.json, document, [*(f"{one['arch']} {one['function']}: {one['message']}" for one in meanings), summary])
     return 0

@@ -17,7 +17,7 @@ VERBS = {
     "lower": "put MLIR text, with its hand edits, back into a file",
     "roundtrip": "check that lifting and lowering give the same bytes",
     "crosscheck": "check that each instruction can be encoded from its fields alone",
-    "verify": "check SASS for illegal instructions and scheduling hazards",
+    "verify": "check SASS for scheduling hazards, or prove that an edit keeps its meaning",
     "harvest": "write each function's code to a file of its own",
     "passes": "list the passes and their options",
     "init": "write a first config for a project",

@@ -14,6 +14,7 @@ class Patch(FunctionPass):
     idempotent = True
 
     path: str
+    experimental: bool = False
 
     def check(self, folder: str) -> None:
         try:
@@ -22,6 +23,10 @@ class Patch(FunctionPass):
             raise OptionError("path", f"names {error.filename}, which cannot be read: {error.strerror}.") from None
         except ValueError as error:
             raise OptionError("path", f"names {self.path}, which is not a patch: {error}.") from None
+
+    def check_apply(self) -> None:
+        if self.saved.has_moves and not self.experimental:
+            raise OptionError("experimental", f"= true is needed to apply {self.path}, which moves instructions.")
 
     def reads(self, folder: str) -> list[str]:
         return [self.path]
@@ -45,7 +50,6 @@ class Patch(FunctionPass):
             raise Violation(
                 f"the compiler's code has changed since {self.path} was saved, so the edit must be made and saved again"
             )
-        for edit in entry.edits:
-            edit.apply(function)
+        entry.apply(function)
         if SavedPatch.digest(function) != entry.after:
             raise PassError(f"the edits in {self.path} do not give the bytes that it is pinned to. Save it again")

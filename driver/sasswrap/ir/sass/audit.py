@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ _clean: dict[tuple[object, ...], int] = {}
 
 class Problem(NamedTuple):
     kind: str
-    """`illegal`, or the kind of a hazard."""
+    """`illegal`, the kind of a hazard, or that of a difference from an earlier version."""
     first: int
     second: int
     register: str | None
@@ -37,15 +37,27 @@ def of_function(function: Function) -> tuple[list[Problem], int]:
     if key in _clean:
         return [], _clean[key]
     code = Code(function)
-    found = [
-        Problem(ILLEGAL, at, at, None, f"illegal instruction in {function.name}: {function._quote(at)}: {reason}")
-        for at, reason in sorted(_illegal(code))
-    ]
+    found = _as_problems(_illegal(code), function)
     verdict = examine(code)
     found += [Problem(h.kind.value, h.first, h.second, h.register, h.describe(function)) for h in verdict.hazards]
     if not found:
         _clean[key] = verdict.checked
     return found, verdict.checked
+
+
+def illegal_since(new: Code, old: Code) -> list[Problem]:
+    """The illegal instructions of `new` whose words `old` does not have."""
+    if not (found := list(_illegal(new))):
+        return []
+    had = {word for _, word in old.function._words()}
+    return _as_problems((one for one in found if new.function._load(one[0]) not in had), new.function)
+
+
+def _as_problems(illegal: Iterable[tuple[int, str]], function: Function) -> list[Problem]:
+    return [
+        Problem(ILLEGAL, at, at, None, f"illegal instruction in {function.name}: {function._quote(at)}: {reason}")
+        for at, reason in sorted(illegal)
+    ]
 
 
 def _illegal(code: Code) -> Iterator[tuple[int, str]]:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import repeat
 
+from sasswrap.containers.cubin import Code, Cubin
+from sasswrap.errors import Damaged
 from sasswrap.ir.sass import control, isa
 from sasswrap.ir.sass.form import WORD_SIZE
 from sasswrap.ir.sass.instruction import Instruction
@@ -23,6 +25,14 @@ class Function(Words):
         if offset not in self._span:
             raise IndexError(f"{self.name} has no instruction at {offset:#x}")
         return Instruction(self, offset)
+
+    def _copy(self) -> Function:
+        """The function in a copy of its cubin, for trying an edit."""
+        return Function(bytearray(self._data), self._cubin, self._section, self.name, self._span)
+
+    def _neighbours(self) -> list[Function]:
+        """The other functions in its section: its kernel, and that kernel's private copies of what it calls."""
+        return [one for one in functions_in(self._data, self._cubin, self._section) if one._span != self._span]
 
     def select(
         self, mnemonic: str | Collection[str] | None = None, **controls: int | Collection[int]
@@ -53,6 +63,14 @@ class Function(Words):
         for byte, table in tables:
             passing &= int.from_bytes(self._data[start + byte : stop : WORD_SIZE].translate(table), "little")
         return [self._span[index] for index in ones_in(passing.to_bytes(len(self), "little"))]
+
+
+def functions_in(data: bytearray, cubin: Cubin, section: Code, step: int = WORD_SIZE) -> Iterator[Function]:
+    own_size = section.callees[0][1] if section.callees else section.size
+    for name, start, size in [(section.name, 0, own_size), *section.callees]:
+        if size % step:
+            raise Damaged(f"function {name} ends inside an instruction")
+        yield Function(data, cubin, section, name, range(start, start + size, step))
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.form import WORD_SIZE, Form
 from sasswrap.ir.sass.operand import ZERO, Register
@@ -12,6 +13,14 @@ from sasswrap.ir.sass.statement import Statement
 
 UNIFORM_REGISTERS = 63
 _RESERVED_REGISTERS = 2  # A kernel's count is two more than it names.
+
+
+class LocatedEdit(IllegalEdit):
+    """An illegal edit, with the offsets of the instructions that show it."""
+
+    def __init__(self, message: str, *offsets: int) -> None:
+        super().__init__(message)
+        self.offsets = offsets
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
 from sasswrap.ir.sass import architectures, checks
 from sasswrap.ir.sass.form import WORD_SIZE
-from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.function import Function, functions_in
+from sasswrap.ir.sass.moves import records
 
 
 class SassModule:
@@ -19,15 +20,8 @@ class SassModule:
         self.uneditable = architectures.why_uneditable(cubin.arch)
         if not self.uneditable and not cubin.known_layout:
             self.uneditable = "the cubin's ELF layout is not one that this sasswrap knows"
-        self.functions: list[Function] = []
         step = WORD_SIZE if architectures.number(cubin.arch) >= architectures.EDITABLE[0] else WORD_SIZE // 2
-        for section in sections:
-            own_size = section.callees[0][1] if section.callees else section.size
-            for name, start, size in [(section.name, 0, own_size), *section.callees]:
-                if size % step:
-                    raise Damaged(f"function {name} ends inside an instruction")
-                span = range(start, start + size, step)
-                self.functions.append(Function(data, cubin, section, name, span))
+        self.functions = [function for section in sections for function in functions_in(data, cubin, section, step)]
 
     @classmethod
     def lift(cls, image: Image) -> SassModule:
@@ -46,8 +40,10 @@ class SassModule:
 
     def revert(self, index: int, before: Module) -> None:
         assert isinstance(before, SassModule)
-        extent = self.functions[index]._extent
-        self._data[extent] = before._data[extent]
+        function = self.functions[index]
+        if function._stores:
+            records.Records(function).restore(before.functions[index])
+        self._data[function._extent] = before._data[function._extent]
 
     def replaced_by(self, data: bytes) -> SassModule:
         try:
@@ -74,13 +70,15 @@ class SassModule:
         assert isinstance(before, SassModule)
         touched = {self.functions[index].caller or self.functions[index].name for index in allowed}
         changes = {}
+        # An earlier pass may have moved instructions, and with them the records that `before` was parsed with.
+        is_foreign = self._cubin is not before._cubin
+        was = Cubin(before.lower()) if is_foreign and before._data != before._cubin.data else before._cubin
         for index, (old, new) in enumerate(zip(before.functions, self.functions, strict=True)):
             if index not in allowed:
                 beside_code = (
-                    self._cubin is not before._cubin
+                    is_foreign
                     and (new.caller or new.name) not in touched
-                    and (old.resources, before._cubin.metadata(old.name))
-                    != (new.resources, self._cubin.metadata(new.name))
+                    and (old.resources, was.metadata(old.name)) != (new.resources, self._cubin.metadata(new.name))
                 )
                 if old.code != new.code or beside_code:
                     raise IllegalEdit(f"it changed {new.name}, which the block does not select")
@@ -91,10 +89,20 @@ class SassModule:
         return changes
 
 
+def _same_but_for_instructions(old: bytes, new: bytes) -> bool:
+    """The recorded offsets of instructions move with them, and no container knows of either."""
+    if len(old) != len(new):
+        return False
+    undone, cubin = bytearray(new), parse(old)
+    for position in (at for code in cubin.functions() for at in records.positions(cubin, code.name)):
+        undone[position : position + 4] = old[position : position + 4]
+    return same_but_for_code(old, bytes(undone))
+
+
 KIND = Kind(
     read_image,
     SassModule.lift,
-    same_but_for_code,
+    _same_but_for_instructions,
     architectures.EDITABLE_NAMES,
     architectures.lost_at_link,
     architectures.linkable_for,

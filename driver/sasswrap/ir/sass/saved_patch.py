@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,10 @@ from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.sass import checks, control
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.instruction import Instruction
+from sasswrap.ir.sass.moves.records import Records
 
-FORMAT = 1
+FORMATS = (1, 2)
+"""The second adds moves. A patch with none is written in the first, which every release reads."""
 _HEADING = '# A hand edit, for a [[pass]] block with name = "patch" and path = this file.\n'
 # The names of static and anonymous functions hold hashes of the source's path, which differs between checkouts.
 _HAS_UNIT_ID = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_")
@@ -43,6 +45,14 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class Move:
+    offset: int
+    to: int
+    was: str
+    """For the reader alone."""
+
+
+@dataclass(frozen=True)
 class Entry:
     name: str
     caller: str
@@ -50,20 +60,41 @@ class Entry:
     before: str
     after: str
     edits: list[Edit]
+    """By their offsets after the moves."""
+    moves: Sequence[Move] = ()
 
     @classmethod
     def between(cls, old: Function, new: Function) -> Entry:
         """The edits are tried on a copy, so that what is saved is known to apply. Raises `IllegalEdit`."""
         if len(old) != len(new) or old.resources != new.resources or old._span != new._span:
             raise IllegalEdit("its length or its resources differ")
-        offsets = checks.check_edit(new, old)
-        edits = [Edit.between(old.at(offset), new.at(offset)) for offset in offsets]
-        trial = Function(bytearray(old._data), old._cubin, old._section, old.name, old._span)
+        checks.check_edit(new, old)
+        trial, moves = old._copy(), []
+        records = Records(trial)
+        for source, to in _moves_between(old, new):
+            moves.append(Move(old._span[source], old._span[to], trial.at(old._span[source]).text or ""))
+            records.move(moves[-1].offset, moves[-1].to)
+        edits = [Edit.between(trial.at(offset), new.at(offset)) for offset in new._changes_since(trial)]
         for edit in edits:
             edit.apply(trial)
         if trial.code != new.code:
             raise IllegalEdit(f"at {new._at(trial._changes_since(new)[0])} it changes bits that no field holds")
-        return cls(old.name, old.caller or "", old.arch, SavedPatch.digest(old), SavedPatch.digest(new), edits)
+        return cls(old.name, old.caller or "", old.arch, SavedPatch.digest(old), SavedPatch.digest(new), edits, moves)
+
+    def apply(self, function: Function) -> None:
+        """The edits hold the control codes that the moves need, so the bytes are the same in every release."""
+        records = Records(function)
+        for move in self.moves:
+            records.move(function.at(move.offset).offset, function.at(move.to).offset)
+        for edit in self.edits:
+            edit.apply(function)
+
+
+def _moves_between(old: Function, new: Function) -> Iterable[tuple[int, int]]:
+    """By their indexes. Where instructions cannot be moved, two that have changed places are saved as rewritten."""
+    from sasswrap.ir.sass.moves import limits, matching
+
+    return () if limits.why_not_this_chip(new) else matching.single_moves(matching.Match(new, old).origins)
 
 
 class SavedPatch:
@@ -75,6 +106,10 @@ class SavedPatch:
             self._by_name.setdefault(key(entry.name, entry.caller), []).append(entry)
             if not entry.caller:
                 self._by_stem.setdefault(_stem(entry.name), []).append(entry)
+
+    @property
+    def has_moves(self) -> bool:
+        return any(entry.moves for entry in self.entries)
 
     @staticmethod
     def digest(function: Function) -> str:
@@ -95,28 +130,36 @@ class SavedPatch:
         import tomli
 
         root = tomli.loads(files.read(path).decode("utf-8-sig"))
-        if root.get("format") != FORMAT:
-            raise ValueError(f"its format is {root.get('format')}, and this sasswrap reads {FORMAT}")
+        if root.get("format") not in FORMATS:
+            raise ValueError(
+                f"its format is {root.get('format')}, and this sasswrap reads {FORMATS[0]} to {FORMATS[-1]}"
+            )
         tables = _take(root, "the file", format=int, function=list)["function"]
         return cls(map(_entry, tables))
 
     def text(self) -> str:
         import tomlkit
-        from tomlkit.items import Array, Integer, Item, Trivia
-
-        def row(edit: Edit) -> Item:
-            table = tomlkit.inline_table()
-            table.update(offset=Integer(edit.offset, Trivia(), f"{edit.offset:#06x}"), was=edit.was)
-            table.update(({"text": edit.text} if edit.text else {}) | edit.control)
-            return table
 
         tables = [
-            {name: value for name, value in vars(entry).items() if value}
-            # Appending to an array of tomlkit's takes time in proportion to its length.
-            | {"edits": Array(list(map(row, entry.edits)), Trivia(), multiline=True)}
+            {name: value for name, value in vars(entry).items() if isinstance(value, str) and value}
+            | ({"moves": _rows(map(vars, entry.moves))} if entry.moves else {})
+            | {"edits": _rows({"offset": e.offset, "was": e.was, "text": e.text, **e.control} for e in entry.edits)}
             for entry in self.entries
         ]
-        return _HEADING + tomlkit.dumps({"format": FORMAT, "function": tables})
+        return _HEADING + tomlkit.dumps({"format": FORMATS[self.has_moves], "function": tables})
+
+
+def _rows(rows: Iterable[dict[str, Any]]) -> object:
+    """An array with an inline table on each line. It is made at once, as each append would go through all of it."""
+    import tomlkit
+    from tomlkit.items import Array, Integer, Item, Trivia
+
+    tables: list[Item] = []
+    for row in rows:
+        offsets = {name: Integer(row[name], Trivia(), f"{row[name]:#06x}") for name in ("offset", "to") if name in row}
+        tables.append(table := tomlkit.inline_table())
+        table.update({name: value for name, value in (row | offsets).items() if value is not None})
+    return Array(tables, Trivia(), multiline=True)
 
 
 def key(name: str, caller: str | None) -> tuple[str, str]:
@@ -143,7 +186,9 @@ def _take(table: object, what: str, optional: dict[str, type] | None = None, **r
 
 
 def _entry(table: object) -> Entry:
-    fields = _take(table, "a function", {"caller": str}, name=str, arch=str, before=str, after=str, edits=list)
+    fields = _take(
+        table, "a function", {"caller": str, "moves": list}, name=str, arch=str, before=str, after=str, edits=list
+    )
     edits = []
     for row in fields["edits"]:
         _take(
@@ -154,4 +199,9 @@ def _entry(table: object) -> Entry:
         )
         changed = {name: row[name] for name in control.FIELDS if name in row}
         edits.append(Edit(row["offset"], row.get("was", ""), row.get("text"), changed))
-    return Entry(fields["name"], fields.get("caller", ""), fields["arch"], fields["before"], fields["after"], edits)
+    moves = []
+    for row in fields.get("moves", ()):
+        _take(row, f"a move of {fields['name']}", {"was": str}, offset=int, to=int)
+        moves.append(Move(row["offset"], row["to"], row.get("was", "")))
+    pins = fields["before"], fields["after"]
+    return Entry(fields["name"], fields.get("caller", ""), fields["arch"], *pins, edits, moves)

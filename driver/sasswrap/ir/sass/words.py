@@ -21,6 +21,8 @@ class Words:
         self._data, self._cubin, self._section, self._base, self._span = data, cubin, section, section.offset, span
         self._extent = slice(section.offset + span.start, section.offset + span.stop)
         self._relocated = {offset - offset % WORD_SIZE for offset in section.relocated}
+        self._stores = 0
+        """It grows with each edit, which tells an analysis that it is out of date."""
         self.name = name
         self.arch = cubin.arch
         self.caller: str | None = section.name if span.start else None
@@ -32,6 +34,10 @@ class Words:
     def code(self) -> bytes:
         return bytes(self._data[self._extent])
 
+    @property
+    def _section_code(self) -> bytes:
+        return bytes(self._data[self._base : self._base + self._section.size])
+
     def __len__(self) -> int:
         return len(self._span)
 
@@ -40,6 +46,10 @@ class Words:
         if reason := architectures.why_uneditable(self.arch):
             raise IllegalEdit(reason)
         return isa.load(architectures.number(self.arch))
+
+    def _calls_out(self, offset: int, target: int | None) -> bool:
+        """Whether the call at `offset` may leave the section."""
+        return offset in self._relocated or target is None or not 0 <= target < self._section.size
 
     def _at(self, offset: int) -> str:
         return f"{self.name}+{offset:#x}"
@@ -61,6 +71,7 @@ class Words:
         return int.from_bytes(self._data[start : start + self._span.step], "little")
 
     def _store(self, offset: int, word: int) -> None:
+        self._stores += 1
         self._data[self._base + offset : self._base + offset + WORD_SIZE] = word.to_bytes(WORD_SIZE, "little")
 
     def _editable_word(self, offset: int) -> int:

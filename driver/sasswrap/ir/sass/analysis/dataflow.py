@@ -31,14 +31,15 @@ def effects(instruction: Instruction) -> Effects | None:
     one = facts.of_word(instruction._function._isa.sm, instruction.word)
     if not one.shape.known:
         return None
-    return Effects(_names(one.reads), _names(one.writes), one.guard == ALWAYS and _kills(one) == one.writes)
+    return Effects(_names(one.reads), _names(one.writes), one.guard == ALWAYS and kills(one) == one.writes)
 
 
 def _names(bits: int) -> frozenset[str]:
     return frozenset(registers.names(bits))
 
 
-def _kills(one: Facts) -> int:
+def kills(one: Facts) -> int:
+    """The registers whose old values are gone after an instruction, in every thread."""
     if one.guard != ALWAYS:
         return 0
     masked_by_a_value = one.shape.predicates and not one.shape.results and one.writes == one.shape.predicates
@@ -75,7 +76,7 @@ class DefUse(_Analysis):
                     return None
                 if self._facts[index].writes & bit:
                     found.add(flow._span[index])
-                    if _kills(self._facts[index]) & bit:
+                    if kills(self._facts[index]) & bit:
                         break
             else:
                 if not block.index:
@@ -97,7 +98,7 @@ class DefUse(_Analysis):
                     return None
                 if self._facts[index].reads & bit:
                     found.add(flow._span[index])
-                if self._facts[index].writes & bit and _kills(self._facts[index]) & bit:
+                if self._facts[index].writes & bit and kills(self._facts[index]) & bit:
                     break
             else:
                 waiting += self._unseen(block.successors, seen)
@@ -138,7 +139,7 @@ class Liveness(_Analysis):
             if index in self._opaque:
                 live, possible = one.reads, registers.ALL
             else:
-                kept = ~_kills(one)
+                kept = ~kills(one)
                 live, possible = live & kept | one.reads, possible & kept | one.reads
             self._before[index] = live, possible
         return (live, possible) != old

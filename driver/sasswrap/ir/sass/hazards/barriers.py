@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import reduce
 from heapq import heappop, heappush
 from itertools import pairwise
+from operator import or_
 
 from sasswrap.ir.sass.analysis import registers
-from sasswrap.ir.sass.analysis.facts import ALWAYS, NEGATED, Facts, Shape
+from sasswrap.ir.sass.analysis.facts import ALWAYS, NEGATED, Facts, Flow, Shape
 from sasswrap.ir.sass.control import NO_BARRIER
-from sasswrap.ir.sass.hazards import units
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.hazards import latencies, units
 from sasswrap.ir.sass.hazards.code import DRAIN, Code, Hazard, Kind
 
 # A *cover* is the waits that show an access to be over. Bit b is a wait on barrier b. Bit b + 8n is a wait that lets
@@ -19,34 +22,58 @@ _LEVEL = 8
 _WARPGROUP = 6
 """The counter of warpgroup MMAs, `gsb0`, as a barrier."""
 _DRAINED = 1 << 7
-"""The wait of `BAR`. Before sm_80 it lets no memory instruction keep a source unread."""
+"""The wait of a `BAR` that blocks at once. It lets no memory instruction keep a source unread."""
+_ANY_BAR = 1 << 7 + _LEVEL
+"""The wait of any `BAR`, on which NVIDIA's hand-assembled code relies."""
+_MOST_WITNESSES = 64
 _ANYONE = -1
 _GENERAL = registers.FILES["R"]
 _PREDICATES = [registers.of_guard(guard) for guard in range(32)]
 
-Open = dict[tuple[bool, str, int, int, int], int]
+Key = tuple[bool, str, int, int, int]
+Open = dict[Key, int]
 """Registers in flight, by: whether they are results, the queue, the guard, the cover, and the instruction."""
 
 
-def hazards(code: Code, slow: set[Shape], strict: bool) -> Iterator[Hazard]:
+def hazards(code: Code, slow: set[Shape], strict: bool, among: Mapping[int, int] | None = None) -> Iterator[Hazard]:
     """Accesses that are alike are followed as one. Only if that finds something are they followed apart.
 
     Unless `strict`, a guarded result counts only if it is read in its own block, since a later branch may depend on
-    the guard, and `BAR` is taken to finish every access to shared memory.
+    the guard; `BAR` is taken to finish every access to shared memory; and a call or a return may be a mere jump.
+    `among` keeps to some of the `clashes`.
     """
-    if suspects := _Search(code, slow, strict, 0).run().suspects:
-        for (is_result, first, second), (bits, cover) in _Search(code, slow, strict, suspects).run().found.items():
-            is_read = code.facts[second].reads & bits
-            is_near = is_read and code.flow.block_at(code.offsets[first]) is code.flow.block_at(code.offsets[second])
-            if is_result and not (strict or is_near or code.facts[first].guard == ALWAYS):
-                continue
-            register = registers.names(bits)[0]
-            kind = Kind.WRITE_BARRIER if is_result else Kind.READ_BARRIER
-            if is_result:
-                what = f"{'read' if is_read else 'overwritten'} before the result is there"
-            else:
-                what = "overwritten before it has been read"
-            yield code.hazard(kind, first, second, register, f"{register} may be {what}, as {_cause(cover)}")
+    among = Search(code, slow, strict).run().clashes if among is None else among
+    found = Search(code, slow, strict, among).run().found if among else {}
+    for (is_result, first, second), (bits, cover) in found.items():
+        is_read = code.facts[second].reads & bits
+        is_near = is_read and code.flow.block_at(code.offsets[first]) is code.flow.block_at(code.offsets[second])
+        if is_result and not (strict or is_near or code.facts[first].guard == ALWAYS):
+            continue
+        register = registers.names(bits)[0]
+        kind = Kind.WRITE_BARRIER if is_result else Kind.READ_BARRIER
+        reason = f"{register} may be {danger(is_result, code.facts[second], bits)}, as {_cause(cover)}"
+        yield code.hazard(kind, first, second, register, reason)
+
+
+def danger(is_result: bool, second: Facts, bits: int) -> str:
+    """What may happen to registers that are in flight at an instruction."""
+    if not bits & (second.writes | second.reads * is_result):
+        return "still in flight"
+    if is_result:
+        return f"{'read' if second.reads & bits else 'overwritten'} before the result is there"
+    return "overwritten before it has been read"
+
+
+def counted(code: Code) -> int:
+    """The barriers whose open uses a `DEPBAR` counts, as a wait mask."""
+    waits = [own_wait(one) for one in code.facts if one[3].mnemonic == "DEPBAR"]
+    return reduce(or_, (1 << (wait.bit_length() - 1) % _LEVEL for wait in waits if wait >> _LEVEL), 0)
+
+
+def waits_as_long(wait: int, other: int) -> bool:
+    """Whether one `own_wait` or wait mask lets no more stay open than another."""
+    levels = [bit for bit in range(other.bit_length()) if other >> bit & 1]
+    return all(any(wait >> less & 1 for less in range(bit % _LEVEL, bit + 1, _LEVEL)) for bit in levels)
 
 
 def _cause(cover: int) -> str:
@@ -54,9 +81,9 @@ def _cause(cover: int) -> str:
     return f"nothing waits on barrier {' or '.join(names)}" if names else "no barrier is set for it"
 
 
-def _own_wait(one: Facts) -> int:
+def own_wait(one: Facts) -> int:
     if one.shape.mnemonic == "BAR":
-        return _DRAINED
+        return _ANY_BAR | _DRAINED * ("DEFER_BLOCKING" not in one.shape.modifiers)
     operands = one.statement().operands
     if len(operands) < 2:
         return 0
@@ -65,12 +92,18 @@ def _own_wait(one: Facts) -> int:
     return 1 << barrier + _LEVEL * int(operands[1].value or 0) | sum(1 << int(number) for number in also)
 
 
-class _Search:
-    def __init__(self, code: Code, slow: set[Shape], strict: bool, named: int) -> None:
-        """With `named`, only those registers are followed, and each access keeps its instruction's index."""
-        self._code, self._named = code, named
-        self.suspects = 0
+class Search:
+    def __init__(self, code: Code, slow: set[Shape], strict: bool, among: Mapping[int, int] | None = None) -> None:
+        """With `among`, only those clashes are looked for, and each access keeps its instruction's index."""
+        self._code, self._among, self._strict = code, among, strict
+        self._named = reduce(or_, among.values(), 0) if among else 0
+        self.clashes: dict[int, int] = {}
+        """The registers that an instruction may touch too soon, by its index."""
         self.found: dict[tuple[bool, int, int], tuple[int, int]] = {}
+        self.ended: dict[int, Open] | None = None
+        """If this is set, it gets the accesses that the wait of each instruction ends."""
+        self.follows_calls = True
+        self._callees: dict[int | None, _Callee] = {}
         self._waits = list(code.waits)
         self._levels = [0] * 8
         """For each barrier, the bits of a cover that some wait in this function asks about."""
@@ -81,22 +114,26 @@ class _Search:
             one[3] in queued or write + read < 2 * NO_BARRIER or code.drains
             for one, write, read in zip(code.facts, code.write_barriers, code.read_barriers, strict=True)
         ]
-        self._read_by_bar = {"memory": _DRAINED} if code.sm < 80 or not strict else {}
-        self._done_by_bar = {} if strict else {"shared": _DRAINED}
+        self._read_by_bar = {"memory": _DRAINED if strict else _ANY_BAR}
+        self._done_by_bar = {} if strict else {"shared": _ANY_BAR}
         if waiters := {shape for shape in shapes if shape.mnemonic in units.WAITING}:
             for index, one in enumerate(code.facts):
                 if one[3] in waiters:
-                    self._waits[index] |= (wait := _own_wait(one))
+                    self._waits[index] |= (wait := own_wait(one))
                     depth, barrier = divmod(max(wait.bit_length() - 1, 0), _LEVEL)
-                    self._levels[barrier] |= sum(1 << barrier + _LEVEL * level for level in range(1, depth + 1))
+                    if barrier != NO_BARRIER:
+                        self._levels[barrier] |= sum(1 << barrier + _LEVEL * level for level in range(1, depth + 1))
 
-    def run(self) -> _Search:
+    def run(self, at_entry: Open | None = None) -> Search:
+        """With `at_entry`, those accesses of a caller are followed, and not the function's own."""
         code = self._code
         starts = code.flow._starts
         stops = dict(pairwise(starts))
         seen: dict[int, Open] = {start: {} for start in stops}
         waiting: dict[int, Open] = {start: {} for start in stops}
         order, visited = list(stops), set()
+        if at_entry is not None:
+            order, visited, waiting = [0], set(stops), {0: at_entry}
         while order:
             start = heappop(order)
             state = self._through(range(start, stops[start]), waiting.pop(start), start not in visited)
@@ -104,8 +141,9 @@ class _Search:
             for successor in code.turns[stops[start] - 1] if state else ():
                 known = seen[successor]
                 for key, bits in state.items():
-                    if fresh := bits & ~known.get(key, 0):
-                        known[key] = known.get(key, 0) | fresh
+                    alike = (*key[:4], _ANYONE)  # One instruction is enough to name, which keeps the time linear.
+                    if fresh := bits & ~known.get(alike, 0):
+                        known[alike] = known.get(alike, 0) | fresh
                         if successor not in waiting:
                             waiting[successor] = {}
                             heappush(order, successor)
@@ -117,7 +155,10 @@ class _Search:
         facts, waits, issues = self._code.facts, self._waits, self._issues
         results, touched, guards = _summary(state)
         for index in indexes:
-            if wait := waits[index]:
+            if (wait := waits[index]) and state:
+                if self.ended is not None:
+                    ended = self.ended.setdefault(index, {})
+                    ended.update((key, ended.get(key, 0) | bits) for key, bits in state.items() if key[3] & wait)
                 state = {key: bits for key, bits in state.items() if not key[3] & wait}
                 if not state and not first_time:
                     break
@@ -133,22 +174,47 @@ class _Search:
                 if first_time:
                     results, touched = results | one[1], touched | one[1] | one[0] & _GENERAL
                     guards |= _PREDICATES[one[2]]
+        if state and self.follows_calls and facts[last := indexes[-1]].shape.flow in (Flow.CALL, Flow.RETURN):
+            self._leave(last, state)
         return state
+
+    def _leave(self, index: int, state: Open) -> None:
+        """ptxas leaves accesses in flight only between a kernel and its private copies, whose code it knows."""
+        code = self._code
+        block, callee = code.flow.block_at(code.offsets[index]), self._callee(index)
+        is_call = code.facts[index].shape.flow is Flow.CALL
+        is_foreign = block.calls and not callee if is_call else not code.function.caller
+        for key, bits in state.items():
+            if clash := bits * (key[0] and self._strict) if is_foreign else callee.touched(key, bits) if callee else 0:
+                self._note(index, key, clash)
+
+    def _callee(self, index: int) -> _Callee | None:
+        code = self._code
+        offset, one = code.offsets[index], code.facts[index]
+        if one.shape.flow is not Flow.CALL or code.function._calls_out(offset, target := one.target(offset)):
+            return None
+        if target not in self._callees:
+            self._callees[target] = _Callee(code.function, target)
+        return self._callees[target]
+
+    def _note(self, index: int, key: Key, clash: int) -> bool:
+        if self._among is not None and not (clash := clash & self._among.get(index, 0)):
+            return False
+        self.clashes[index] = self.clashes.get(index, 0) | clash
+        self.found.setdefault((key[0], key[4], index), (clash, key[3]))
+        return True
 
     def _clash(self, index: int, state: Open) -> None:
         one = self._code.facts[index]
         unit = units.of(one.shape)
         for key, bits in list(state.items()):
-            is_result, queue, guard, cover, first = key
-            in_order = queue == (unit.write_queue if is_result else unit.read_queue)
+            is_result, queue, guard, _, _ = key
+            in_order = queue == unit.write_queue and unit.in_order if is_result else queue == unit.read_queue
             used = 0 if in_order else one.writes
             if is_result and not (in_order and queue == "warpgroup"):
                 used |= one.reads
-            if (clash := bits & used) and guard ^ one.guard != NEGATED:
-                self.suspects |= clash
-                self.found.setdefault((is_result, first, index), (clash, cover))
-                if self._named:  # Only the first instruction on a path is reported.
-                    del state[key]
+            if bits & used and guard ^ one.guard != NEGATED and self._note(index, key, bits & used) and self._named:
+                del state[key]  # Only the first instruction on a path is reported.
 
     def _issue(self, index: int, state: Open, first_time: bool) -> Open:
         code = self._code
@@ -167,15 +233,12 @@ class _Search:
             old, state = state, {}
             levels = self._levels
             for (is_result, queue, its_guard, cover, first), bits in old.items():
-                if levels[write] or levels[read]:
-                    cover |= cover << _LEVEL & levels[write]
-                    cover |= cover << _LEVEL & levels[read]
-                if not is_result:
-                    cover |= fetched if queue == unit.read_queue else 0
-                elif queue == unit.write_queue:
-                    cover |= done
+                if queue == unit.write_queue and unit.in_order if is_result else queue == unit.read_queue:
+                    cover |= cover << _LEVEL & (levels[write] | levels[read]) | (done if is_result else fetched)
                 key = (is_result, queue, its_guard, cover, first)
                 state[key] = state.get(key, 0) | bits
+        if len(state) > _MOST_WITNESSES and self._named:
+            state = _with_fewer_witnesses(state)
         if first_time and shape.known:
             first, followed = (index, self._named) if self._named else (_ANYONE, registers.ALL)
             guard = ALWAYS if writes & _PREDICATES[guard] else guard
@@ -189,6 +252,33 @@ class _Search:
                 key = (False, unit.read_queue, guard, fetched | self._read_by_bar.get(unit.read_queue, 0), first)
                 state[key] = state.get(key, 0) | sources
         return state
+
+
+class _Callee:
+    """A private copy of a function, as its caller's accesses find it. What it calls in turn is not followed."""
+
+    def __init__(self, caller: Function, start: int | None) -> None:
+        function = next((one for one in caller._neighbours() if one._span.start == start and len(one)), None)
+        self._code = function and Code(function)
+        self._touched: dict[tuple[Key, int], int] = {}
+
+    def touched(self, key: Key, bits: int) -> int:
+        """The registers of an access that the function may touch before it waits."""
+        if self._code and (known := ((*key[:2], ALWAYS, key[3], _ANYONE), bits)) not in self._touched:
+            search = Search(self._code, latencies.load(self._code.sm).slow_shapes(self._code), strict=True)
+            search.follows_calls = False
+            self._touched[known] = reduce(or_, search.run({known[0]: bits}).clashes.values(), 0)
+        return self._touched[known] if self._code else 0
+
+
+def _with_fewer_witnesses(state: Open) -> Open:
+    """Of the accesses to a register that are alike, the latest stands for all."""
+    kept: Open = {}
+    taken: dict[object, int] = {}
+    for key, bits in reversed(state.items()):
+        if fresh := bits & ~taken.get(key[:4], 0):
+            kept[key], taken[key[:4]] = fresh, taken.get(key[:4], 0) | fresh
+    return dict(reversed(kept.items()))
 
 
 def _summary(state: Open) -> tuple[int, int, int]:

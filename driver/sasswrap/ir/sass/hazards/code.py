@@ -12,6 +12,7 @@ from sasswrap.ir.sass.analysis.flow import ControlFlow
 from sasswrap.ir.sass.form import WORD_SIZE
 from sasswrap.ir.sass.function import Function
 
+ALL_BARRIERS = 0b111111
 DRAIN = 255
 """In place of a stall: the next instruction waits until all before it are done."""
 _UNSCHEDULED = 0.8
@@ -25,6 +26,7 @@ class Kind(str, Enum):
     STALL = "stall"
     REUSE = "reuse"
     REGISTER = "register"
+    UNWRITTEN = "unwritten"
 
 
 class Hazard(NamedTuple):
@@ -43,13 +45,13 @@ class Hazard(NamedTuple):
         return f"{self.kind.value} hazard in {function.name}: {pair}: {self.reason}"
 
 
-def _column(code: bytes, field: control.Field) -> bytes:
+def _column(code: bytes, field: control.Field) -> bytearray:
     """A control field of each instruction."""
     byte, shift = divmod(field.start, 8)
     if shift + field.width > 8:
         ones = (1 << field.width) - 1
-        return bytes([pair >> shift & ones for (pair,) in struct.iter_unpack(f"<{byte}xH{14 - byte}x", code)])
-    return code[byte::WORD_SIZE].translate(_VALUES[field])
+        return bytearray([pair >> shift & ones for (pair,) in struct.iter_unpack(f"<{byte}xH{14 - byte}x", code)])
+    return bytearray(code[byte::WORD_SIZE].translate(_VALUES[field]))
 
 
 _VALUES = {f: bytes(f.get(value << f.start // 8 * 8) for value in range(256)) for f in control.FIELDS.values()}
@@ -76,7 +78,7 @@ class Code:
             self.stalls = self.stalls.replace(b"\0", bytes([DRAIN]))
         elif fences := {shape for shape in self.shapes if shape.mnemonic in _FENCES}:
             rows = zip(self.stalls, self.facts, strict=True)
-            self.stalls = bytes(stall or DRAIN * (one[3] in fences) for stall, one in rows)
+            self.stalls = bytearray(stall or DRAIN * (one[3] in fences) for stall, one in rows)
         self.write_barriers = _column(code, control.WRITE_BARRIER)
         self.read_barriers = _column(code, control.READ_BARRIER)
         self.waits = _column(code, control.WAIT_MASK)
@@ -94,6 +96,10 @@ class Code:
     def barrier_setters(self) -> set[Shape]:
         rows = zip(self.facts, self.write_barriers, self.read_barriers, strict=True)
         return {one[3] for one, write, read in rows if write + read < 2 * control.NO_BARRIER}
+
+    def barriers_set_by(self, index: int) -> int:
+        """As a wait mask."""
+        return (1 << self.write_barriers[index] | 1 << self.read_barriers[index]) & ALL_BARRIERS
 
     def hazard(self, kind: Kind, first: int, second: int, register: str, reason: str, missing: int = 0) -> Hazard:
         return Hazard(kind, self.offsets[first], self.offsets[second], register, reason, missing)

@@ -1,54 +1,87 @@
-"""Whether an edit adds a hazard. Most edits cannot, which shows from the changed words alone."""
+"""The hazards that an edit adds. It is judged against the code from before, which is taken to be right."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
 
-from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.sass import control
-
-if TYPE_CHECKING:
-    from sasswrap.ir.sass.function import Function
-    from sasswrap.ir.sass.hazards.code import Hazard
-
-_KEEP_ISSUING = control.KEEP_ISSUING.put(0, 1)
-_BARRIERS = control.WRITE_BARRIER.put(control.READ_BARRIER.put(0, 7), 7)
-_WAITS = control.WAIT_MASK.put(0, 0x3F)
-_REUSE = control.REUSE.put(0, 0xF)
+from sasswrap.ir.sass.analysis import registers, unwritten
+from sasswrap.ir.sass.function import Function
+from sasswrap.ir.sass.hazards import barriers, latencies, reuse, spacing, stalls, units, verify, waits
+from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
+from sasswrap.ir.sass.hazards.versions import Versions
+from sasswrap.ir.sass.legality import LocatedEdit
 
 
-class NewHazard(IllegalEdit):
+class NewHazard(LocatedEdit):
     def __init__(self, added: list[Hazard], function: Function) -> None:
-        self.offsets = added[0].first, added[0].second
         more = f" (and {len(added) - 1} more)" if added[1:] else ""
-        super().__init__(f"it adds a {added[0].describe(function)}{more}")
+        article = "an" if added[0].kind is Kind.UNWRITTEN else "a"
+        super().__init__(f"it adds {article} {added[0].describe(function)}{more}", added[0].first, added[0].second)
 
 
-def can_add_a_hazard(sm: int, word: int, old: int) -> bool:
-    if not (changed := (word ^ old) & ~_KEEP_ISSUING):
-        return False
-    if changed & (_BARRIERS | _WAITS | word & _REUSE):
-        return True
-    stall, had = control.STALL.get(word), control.STALL.get(old)
-    if stall < had or (stall and not had):  # In unscheduled code, 0 is the longest stall.
-        return True
-    if not changed & ~control.MASK:
-        return False
-    from sasswrap.ir.sass.hazards import units
+def added(new: Code, old: Code, origins: Sequence[int]) -> list[Hazard]:
+    """What the model shows to be wrong, or else what the compiler's code was protected from and this is not.
 
-    return not units.are_scheduled_alike(sm, word, old)
+    `origins` has the index in `old` of each instruction.
+    """
+    pairs = enumerate(zip(new.facts, map(old.facts.__getitem__, origins), strict=True))
+    rewritten = {i for i, (a, b) in pairs if a[4] != b[4] and not units.are_scheduled_alike(new.sm, a[4], b[4])}
+    versions = Versions(new, old, origins, rewritten)
+    found = [*_barriers(versions), *_not_in_both(versions, _timing_and_registers)]
+    found = found or [*waits.hazards(versions), *spacing.hazards(versions)]
+    return verify.in_order([*found, *(_unwritten(versions) if rewritten else ())])
 
 
-def refuse_new_hazards(function: Function, before: Function) -> None:
-    from sasswrap.ir.sass.hazards.code import Code, is_unscheduled
-    from sasswrap.ir.sass.hazards.verify import examine
+def added_by_other_code(new: Code, old: Code) -> list[Hazard]:
+    """For code that was compiled anew, and is no edit of `old`: the hazards that are not at the same place there."""
+    return _excused(
+        verify.examine(new, strict=True).hazards, lambda: verify.examine(old, strict=True).hazards, new, old
+    )
 
-    if not (found := examine(Code(function, is_unscheduled(before.code)), strict=True).hazards):
-        return
-    shift = function._span.start - before._span.start
-    had = {
-        (old.kind, old.first + shift, old.second + shift, old.register): old.missing
-        for old in examine(Code(before), strict=True).hazards
-    }
-    if added := [new for new in found if had.get((new.kind, new.first, new.second, new.register), -1) < new.missing]:
-        raise NewHazard(added, function)
+
+def _barriers(versions: Versions) -> Iterator[Hazard]:
+    new, old = versions.new, versions.old
+    table = latencies.load(new.sm)
+    if clashes := barriers.Search(new, slow := table.slow_shapes(new), strict=True).run().clashes:
+        had = barriers.Search(old, table.slow_shapes(old), strict=True).run().clashes
+        fresh = {
+            index: more for index, bits in clashes.items() if (more := bits & ~had.get(versions.origins[index], 0))
+        }
+        yield from barriers.hazards(new, slow, strict=True, among=fresh)
+
+
+def _timing_and_registers(code: Code) -> list[Hazard]:
+    table = latencies.load(code.sm)
+    found = stalls.hazards(code, table, table.slow_shapes(code))
+    return [*found, *reuse.hazards(code, idle_flags=True), *verify.registers_beyond(code)]
+
+
+def _not_in_both(versions: Versions, find: Callable[[Code], list[Hazard]]) -> list[Hazard]:
+    return _excused(find(versions.new), lambda: find(versions.old), versions.new, versions.old, versions.origins)
+
+
+def _excused(
+    found: list[Hazard], find_old: Callable[[], list[Hazard]], new: Code, old: Code, origins: Sequence[int] = ()
+) -> list[Hazard]:
+    """`found` without the hazards that `old` has too, and no less badly."""
+
+    def key(hazard: Hazard, code: Code, origins: Sequence[int]) -> tuple[object, ...]:
+        first, second = (code.offsets.index(offset) for offset in (hazard.first, hazard.second))
+        ends = (origins[first], origins[second]) if origins else (first, second)
+        # An idle flag is reported with whatever follows it, and a stale one with its taker.
+        return hazard.kind, hazard.register, ends[0], hazard.reason if hazard.kind is Kind.REUSE else ends[1]
+
+    had: dict[tuple[object, ...], int] = {}
+    for hazard in sorted(find_old() if found else (), key=lambda hazard: hazard.missing):
+        had[key(hazard, old, ())] = hazard.missing
+    return [hazard for hazard in found if had.get(key(hazard, new, origins), -1) < hazard.missing]
+
+
+def _unwritten(versions: Versions) -> Iterator[Hazard]:
+    new, old = versions.new, versions.old
+    found = unwritten.reads(new.function, new.flow)
+    had = unwritten.reads(old.function, old.flow) if found else {}
+    for index, bits in found.items():
+        if fresh := bits & ~had.get(versions.origins[index], 0):
+            register = registers.names(fresh)[0]
+            yield new.hazard(Kind.UNWRITTEN, index, index, register, f"it reads {register}, which no path has written")

@@ -14,6 +14,13 @@ from sasswrap.ir.sass.hazards.code import Code
 
 FORMAT = 1
 ANY = "*"
+_SHORTEST_TO_A_READ = 4
+
+
+def horizon(result: str) -> int:
+    """The cycles for which the uses of a result are followed when the tables are learned. None takes longer."""
+    name = result.partition(" ")[0].partition(".")[0]
+    return 48 if name.endswith("MMA") else 12 if result.endswith(" R") and name[0] != "D" else 20
 
 
 def table_path(sm: int) -> str:
@@ -55,7 +62,25 @@ class Latencies:
         # PyTorch's kernels come closer in these two cases than any library that the tables were learned from.
         if role == "write" and result.startswith(("DADD", "DFMA", "DMUL")):
             return 0
+        if result == "CS2R R" and user == "STL":  # So does the device runtime in this one.
+            return min(cycles, 5)
         return cycles - (user in units.TRANSCENDENTAL and result == "HADD2.F32 R" and cycles > 0)
+
+    def ceiling(self, result: str) -> int:
+        """Enough for any use. Compiled code shows that well for the commonest results alone."""
+        name, _, file = result.partition(" ")
+        if file != "R" or not units.SIMPLE.fullmatch(name.partition(".")[0]):
+            return horizon(result)
+        return max(self.longest.get(result, 0), self.longest["IMAD R"]) + 1
+
+    def safe(self, result: str, use: str, is_wide: bool, reads_all_of_it: bool) -> int:
+        """Enough for one use. The parts of a wide result arrive at different times, and the tables have the first."""
+        seen, ceiling = self.enough(result, use), self.ceiling(result)
+        if seen is None or (is_wide and not reads_all_of_it) or use.partition(" ")[0] in units.UNEVEN:
+            return ceiling
+        if is_wide and "WIDE" in result and use.endswith("read"):
+            seen = max(seen, self.longest[result]) if result.endswith(" R") else ceiling
+        return min(max(seen, _SHORTEST_TO_A_READ * result.endswith(" R")), ceiling)
 
     def enough(self, result: str, use: str) -> int | None:
         """Compiled code has no more cycles than this somewhere. None if it never has such a use."""

@@ -32,24 +32,36 @@ def hazards(code: Code, idle_flags: bool) -> Iterator[Hazard]:
                 yield from _follow(code, index, flag, kept, idle_flags)
 
 
-def _follow(code: Code, first: int, flag: int, kept: int, idle_flags: bool) -> Iterator[Hazard]:
+def span(code: Code, index: int) -> int:
+    """How many instructions follow one with reuse flags before all that they keep is taken or lost."""
+    kept = ((flag, _marked(code.facts[index], flag)) for flag in range(3) if code.reuses[index] >> flag & 1)
+    return max((_fate(code, index, flag, bits)[0] - index for flag, bits in kept if bits), default=0)
+
+
+def _fate(code: Code, first: int, flag: int, kept: int) -> tuple[int, str]:
+    """Where a kept register ends, and whether it is `taken`, `stale`, `idle` or of `unknown` fate."""
     facts, stale = code.facts, False
     bank = _BANKS[bool(kept & _BANKS[1])]
     for index in range(first + 1, len(facts)):
         stale = stale or bool(facts[index - 1].writes & kept)
         if not facts[index].shape.known or index > first + _FARTHEST:
-            return
+            return index, "unknown"
         if (read := _marked(facts[index], flag)) & kept:
-            if stale:
-                register = registers.names(kept)[0]
-                reason = f"reuse flag {'ABC'[flag]} keeps {register}, which is overwritten before it is used again"
-                yield code.hazard(Kind.REUSE, first, index, register, reason)
-            return
+            return index, "stale" if stale else "taken"
         shape = facts[index].shape  # ptxas puts in the LEAs of shared addresses after it has set the flags.
         displaces = read & bank and shape.form is facts[first].shape.form and shape.mnemonic != "LEA"
         if displaces or shape.flow is not Flow.NEXT:
-            break
-    if idle_flags:
-        register = registers.names(kept)[0]
-        reason = f"reuse flag {'ABC'[flag]} keeps {register}, and nothing that follows reads it as that operand"
-        yield code.hazard(Kind.REUSE, first, min(first + 1, len(facts) - 1), register, reason)
+            return index, "idle"
+    return len(facts), "idle"
+
+
+def _follow(code: Code, first: int, flag: int, kept: int, idle_flags: bool) -> Iterator[Hazard]:
+    index, fate = _fate(code, first, flag, kept)
+    if fate == "stale":
+        what = "which is overwritten before it is used again"
+    elif fate == "idle" and idle_flags:
+        index, what = min(first + 1, len(code.facts) - 1), "and nothing that follows reads it as that operand"
+    else:
+        return
+    register = registers.names(kept)[0]
+    yield code.hazard(Kind.REUSE, first, index, register, f"reuse flag {'ABC'[flag]} keeps {register}, {what}")

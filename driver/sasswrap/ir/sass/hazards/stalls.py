@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from math import inf
 
 from sasswrap.ir.sass.analysis import registers
 from sasswrap.ir.sass.analysis.facts import ALWAYS, NEGATED, Facts, Shape
@@ -11,26 +12,29 @@ from sasswrap.ir.sass.hazards import units
 from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
 from sasswrap.ir.sass.hazards.latencies import Latencies
 
-_CYCLES_TO_SET_A_BARRIER = 2
+CYCLES_TO_SET_A_BARRIER = 2
 
 
-def hazards(code: Code, latencies: Latencies, slow: set[Shape]) -> Iterator[Hazard]:
+def hazards(code: Code, latencies: Latencies, slow: set[Shape], doubtful: set[int] | None = None) -> Iterator[Hazard]:
+    """`doubtful` gets each result that is read sooner than is known to be safe, and not so soon as to be wrong."""
     for first, second, cycles, bits in close_pairs(code, latencies.longest, slow):
         result, use, shared = dependence(code.facts[first], code.facts[second], bits)
         if cycles < (needed := latencies.needed(result, use)):
             register = registers.names(shared)[0]
             reason = f"{register} takes {needed} cycles, and the stalls between them come to {cycles}"
             yield code.hazard(Kind.STALL, first, second, register, reason, needed - cycles)
+        elif doubtful is not None and not use.endswith("write") and cycles < (latencies.enough(result, use) or inf):
+            doubtful.add(first)
     yield from _barriers_not_yet_set(code)
 
 
 def _barriers_not_yet_set(code: Code) -> Iterator[Hazard]:
     rows = zip(code.stalls, code.write_barriers, code.read_barriers, code.waits[1:], strict=False)
     for index, (stall, write, read, wait) in enumerate(rows):
-        if wait and stall < _CYCLES_TO_SET_A_BARRIER and (wait >> write | wait >> read) & 1:
+        if wait and stall < CYCLES_TO_SET_A_BARRIER and (wait >> write | wait >> read) & 1:
             barrier = write if wait >> write & 1 else read
-            reason = f"barrier {barrier} takes {_CYCLES_TO_SET_A_BARRIER} cycles to be set, and the stall is {stall}"
-            yield code.hazard(Kind.STALL, index, index + 1, f"SB{barrier}", reason, _CYCLES_TO_SET_A_BARRIER - stall)
+            reason = f"barrier {barrier} takes {CYCLES_TO_SET_A_BARRIER} cycles to be set, and the stall is {stall}"
+            yield code.hazard(Kind.STALL, index, index + 1, f"SB{barrier}", reason, CYCLES_TO_SET_A_BARRIER - stall)
 
 
 def close_pairs(code: Code, horizons: Mapping[str, int], slow: set[Shape]) -> Iterator[tuple[int, int, int, int]]:

@@ -27,10 +27,17 @@ _READ_QUEUES, _WRITE_QUEUES = (
     {mnemonic: name for name, members in groups.items() for mnemonic in members.split()}
     for groups in (_READ_IN_ORDER, _WRITE_IN_ORDER)
 )
+# Any other mnemonic is a queue of its own. ptxas gives each of these a barrier, so nothing shows an order.
+_FINISH_IN_ANY_ORDER = ("LD", "LDG", "LDL", "LDC", "LDCU", "ATOM", "ATOMG", "S2R")
 TRANSCENDENTAL = frozenset(_READ_IN_ORDER["transcendental"].split())
+UNEVEN = ("F2F", "F2I", "I2F", "FRND", "WARPSYNC")
+"""Rare forms of these take their sources sooner than the usual ones."""
 WAITING = ("BAR", "DEPBAR", "WARPGROUP")
 """These wait by their operands, beside their control codes."""
 _SET_LIMITS = ("USETMAXREG", *_READ_IN_ORDER["warpgroup"].split())
+SIMPLE = re.compile(
+    r"F(ADD|MUL|FMA|MNMX|SEL|SETP?)|I(ADD3?|MAD|ABS|MNMX|SETP)|VI(ADD|MNMX)\w*|LEA|P?LOP3|MOV|PRMT|SEL|SHF"
+)
 _CHANGES_TIMING = re.compile(r"WIDE|HI|MMA|F32|32|64")
 _TIMED_BY_MODIFIERS = ("IMAD", "UIMAD", "HADD2", "HFMA2", "CS2R", "MOV", "IADD", "SEL", "ISETP")
 
@@ -38,7 +45,7 @@ _TIMED_BY_MODIFIERS = ("IMAD", "UIMAD", "HADD2", "HFMA2", "CS2R", "MOV", "IADD",
 class Unit:
     """Instructions with one `name` take the same time."""
 
-    __slots__ = ("accumulator", "name", "read_queue", "write_queue")
+    __slots__ = ("accumulator", "in_order", "is_simple", "name", "read_queue", "write_queue")
 
     def __init__(self, shape: Shape) -> None:
         mnemonic, modifiers = shape.mnemonic, shape.modifiers
@@ -47,8 +54,12 @@ class Unit:
         self.name = ".".join((mnemonic, *modifiers))
         self.read_queue = _READ_QUEUES.get(mnemonic, mnemonic)
         self.write_queue = _WRITE_QUEUES.get(mnemonic, mnemonic)
+        self.in_order = mnemonic not in _FINISH_IN_ANY_ORDER
+        """Whether its results arrive in the order of issue, among those of its `write_queue`."""
         if self.name == "HADD2.F32":  # A conversion, which runs with the other floats.
             self.read_queue = self.write_queue = self.name
+        self.is_simple = bool(SIMPLE.fullmatch(mnemonic)) and "MMA" not in modifiers
+        """Whether it is integer or single-precision arithmetic on the ordinary datapath."""
         addends = [slot for slot in shape.sources if slot.mask >> 64 == 0xFF]
         adds_late = mnemonic.endswith("MMA") or "WIDE" in modifiers or self.name == "IMAD.HI"
         self.accumulator = addends[0] if addends and adds_late else None

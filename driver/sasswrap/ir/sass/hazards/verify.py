@@ -18,12 +18,13 @@ from sasswrap.ir.sass.instruction import Instruction
 from sasswrap.ir.sass.operand import ZERO
 
 _RESERVED_REGISTERS = 2
+_ASYNCHRONOUS = ("LDGSTS", "LDGDEPBAR", "ARRIVES", "SYNCS", "UTMA", "UBLK", "UTC", "STAS", "REDAS", "LDTM", "STTM")
 
 
 class Verdict(NamedTuple):
     hazards: list[Hazard]
     checked: int
-    """The instructions of which the registers, the latency and the successors are all known."""
+    """The instructions of which the registers, the timing, the predecessors and the successors are all known."""
 
 
 def find_hazards(function: Function) -> list[Hazard]:
@@ -36,17 +37,20 @@ def examine(code: Code, strict: bool = False) -> Verdict:
     strict = strict or not is_hand_assembled(code.function._cubin)
     table = latencies.load(code.sm)
     slow = table.slow_shapes(code)
+    unchecked = set(_not_modelled(code, table, slow))
     found = [
         *barriers.hazards(code, slow, strict),
-        *stalls.hazards(code, table, slow),
+        *stalls.hazards(code, table, slow, unchecked),
         *reuse.hazards(code, idle_flags=strict),
-        *_registers_beyond(code),
+        *registers_beyond(code),
     ]
+    return Verdict(in_order(found), len(code.facts) - len(unchecked))
+
+
+def in_order(found: list[Hazard]) -> list[Hazard]:
+    """By their second instructions, with the worst of each kind for each pair."""
     worst = {hazard[:3]: hazard for hazard in sorted(found, key=lambda hazard: hazard.missing)}
-    unsure = {shape for shape in code.shapes - slow if not _is_understood(shape, table)}
-    rows = zip(code.facts, code.write_barriers, strict=True) if unsure else ()
-    unchecked = sum(one[3] in unsure and (barrier == NO_BARRIER or not one.shape.known) for one, barrier in rows)
-    return Verdict(sorted(worst.values(), key=lambda h: (h.second, h.first, h.kind)), len(code.facts) - unchecked)
+    return sorted(worst.values(), key=lambda hazard: (hazard.second, hazard.first, hazard.kind))
 
 
 @lru_cache(maxsize=1)
@@ -55,13 +59,33 @@ def is_hand_assembled(cubin: Cubin) -> bool:
     return note is not None and b"nvasm" in bytes(cubin._elf.contents(note))
 
 
+def _not_modelled(code: Code, table: latencies.Latencies, slow: set[Shape]) -> Iterator[int]:
+    """The instructions at which a fault would go unseen."""
+    flow, waits_for_copies = code.flow, any(shape.mnemonic == "LDGDEPBAR" for shape in code.shapes)
+    unsure = {shape for shape in code.shapes - slow if not _is_understood(shape, table)}
+    # What these start or wait for is in memory, or goes on in the caller.
+    unseen = {shape for shape in code.shapes if _is_asynchronous(shape, waits_for_copies)}
+    unseen |= {shape for shape in code.shapes if shape.flow is Flow.RETURN and code.function.caller}
+    if unsure or unseen:
+        for index, (one, barrier) in enumerate(zip(code.facts, code.write_barriers, strict=True)):
+            if one[3] in unseen or (one[3] in unsure and (barrier == NO_BARRIER or not one.shape.known)):
+                yield index
+    for block in flow.blocks if flow.unknown else ():
+        if block.index not in flow.reachable:  # What is in flight after an indirect branch is not known.
+            yield from flow._indexes(block)
+
+
+def _is_asynchronous(shape: Shape, waits_for_copies: bool) -> bool:
+    return shape.mnemonic.startswith(_ASYNCHRONOUS) or (waits_for_copies and shape.mnemonic == "DEPBAR")
+
+
 def _is_understood(shape: Shape, table: latencies.Latencies) -> bool:
     if not shape.known or shape.flow is Flow.UNKNOWN:
         return False
     return not (shape.results or shape.predicates) or units.of(shape).name in table.timed
 
 
-def _registers_beyond(code: Code) -> Iterator[Hazard]:
+def registers_beyond(code: Code) -> Iterator[Hazard]:
     count = code.function.resources.registers
     if any(shape.mnemonic == "USETMAXREG" for shape in code.shapes):  # It changes its own allocation.
         asked = (one.statement().operands[-1].value for one in code.facts if one.shape.mnemonic == "USETMAXREG")

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from sasswrap import files
 from sasswrap.errors import Error
 from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.sass import checks, control
+from sasswrap.ir.sass import control
 from sasswrap.ir.sass.assemble import assemble
 from sasswrap.ir.sass.function import Function
-from sasswrap.ir.sass.hazards import edits
 from sasswrap.ir.sass.isa import Isa
+from sasswrap.ir.sass.legality import LocatedEdit
 from sasswrap.ir.sass.mlir.parser import FunctionText, Operation, Text, statement_of
 from sasswrap.ir.sass.mlir.printer import CARRIER, fields_of, module_text
 from sasswrap.ir.sass.module import SassModule
+from sasswrap.ir.sass.moves import hand_edits
+from sasswrap.ir.sass.moves.meaning import Difference
 
 
 class Lowering:
@@ -27,6 +31,8 @@ class Lowering:
         self.functions = self.instructions = 0
         self.changes: list[tuple[str, str, list[int]]] = []
         """The architecture, the function and the offsets."""
+        self.differences: list[tuple[str, str, Difference]] = []
+        """The architecture and the name of each function whose meaning the text changes, and the first way how."""
 
     def into(self, module: SassModule) -> bytes:
         edited = module.copy()
@@ -56,25 +62,26 @@ class Lowering:
                 f"{function.name} has {len(text.operations):,} instructions here and {len(function):,} in the binary. "
                 "None can be added or removed; make one a NOP instead",
             )
-        changed = []
+        own = {word for _, word in function._words()}
+        written = []
         for operation, (offset, old) in zip(text.operations, function._words(), strict=True):
             try:
-                if (word := _word_of(operation, offset, old, isa)) != old:
-                    checks.check_word(function, offset, word, original._editable_word(offset))
-                    function._store(offset, word)
-                    changed.append(offset)
+                written.append(_word_of(operation, offset, old, isa, own))
             except (IllegalEdit, ValueError) as cause:
                 raise self._text.error(operation.position, cause) from None
-        try:
-            if changed:
-                edits.refuse_new_hazards(function, original)
-        except edits.NewHazard as cause:
-            ends = cause.offsets
-            _, nearest = min((abs(at - end), at) for at in changed for end in ends)
-            raise self._text.error(text.operations[function._span.index(nearest)].position, cause) from None
+        for offset, word in zip(function._span, written, strict=True):
+            if word != function._load(offset):
+                function._store(offset, word)
+        if changed := function._changes_since(original):
+            try:
+                difference = hand_edits.settle(function, original)
+            except IllegalEdit as cause:
+                ends = cause.offsets if isinstance(cause, LocatedEdit) else changed[:1]
+                _, nearest = min((abs(at - end), at) for at in changed for end in ends)
+                raise self._text.error(text.operations[function._span.index(nearest)].position, cause) from None
+            self.changes.append((function.arch, function.name, function._changes_since(original)))
+            self.differences += [(function.arch, function.name, difference)] if difference else []
         self.functions, self.instructions = self.functions + 1, self.instructions + len(function)
-        if changed:
-            self.changes.append((function.arch, function.name, changed))
 
 
 def _says(text: FunctionText) -> list[tuple[object, ...]]:
@@ -95,12 +102,15 @@ def why_no_round_trip(function: Function, decodes: bool) -> str | None:
     return None if same else "it comes back with other bytes"
 
 
-def _word_of(operation: Operation, offset: int, old: int, isa: Isa | None) -> int:
+def _word_of(operation: Operation, offset: int, old: int, isa: Isa | None, own: Collection[int] = ()) -> int:
+    """`own` has the words of the function, by which a line that was moved is known."""
     raw = old if operation.raw is None else operation.raw
     if operation.fields == CARRIER:
         if raw != old:
             raise IllegalEdit("a sass.inst is not identified, so it can be neither edited, moved nor put in")
         return old
+    if raw in own and fields_of(isa, raw, offset) == operation.fields:
+        return raw & ~control.MASK | operation.control
     if isa is None or (present := fields_of(isa, old, offset)) is CARRIER:
         raise IllegalEdit("the binary's instruction here is not identified, so it cannot be edited")
     if operation.fields == present:
