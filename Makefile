@@ -16,7 +16,7 @@ SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
 CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13)
 
-.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders corpus gpu-check tables latencies spirv-table clean
+.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders corpus moves gpu-check tables latencies spirv-table clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
@@ -48,10 +48,13 @@ bench-shaders: .toolkits/.ready
 
 # FROM names a folder that was built elsewhere. Nothing is then installed or compiled.
 gpu-check: $(if $(FROM),,.venv/.demo)
-	$(if $(FROM),'$(FROM)/gpu-check',PYTHONPATH=tools $(BIN)/python -m gpu_check --sm '$(SM)')
+	$(if $(FROM),'$(FROM)/gpu-check',PYTHONPATH=tools $(BIN)/python -m gpu_check --sm '$(SM)' --shuffles $(or $(SHUFFLES),0))
 
 corpus: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 	$(BIN)/python tools/corpus.py $(CORPUS_FLAGS) $(CORPUS)
+
+moves: .toolkits/.ready $(NVJPEG) $(CUBLAS)
+	PYTHONPATH=tools $(BIN)/python -m sass_moves $(CORPUS)
 
 tables: .toolkits/.ready $(LEARN_FROM)
 	PYTHONPATH=tools $(BIN)/python -m sass_tables $(call library,$(SAMPLED))

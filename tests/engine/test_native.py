@@ -63,6 +63,7 @@ def test_every_accessor_from_cpp(project, built):
         sass_set_control(f, n, SASS_STALL, 15);
       }
       sass_set_control(f, i, SASS_WAIT_MASK, 0x3f);
+      sass_set_text(f, 0, "IADD3 R4, P1, RZ, RZ, RZ");
       sass_set_text(f, i, "FFMA.SAT R0, R1, -2.5, R3");
       sass_set_modifier(f, i, "FTZ", 1), sass_set_modifier(f, i, "SAT", 0), sass_set_guard(f, i, "!P1");
       sass_set_operand(f, i, 3, "-|R4|"), sass_set_operand_value(f, i, 1, sass_option_int(cfg, "number", 0));

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from sass_moves import shuffle
 from sasswrap.containers.cubin import Cubin
 from sasswrap.containers.grafting.graft import graft
 from sasswrap.ir.ptx import cutlass
@@ -130,12 +131,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="gpu_check", description=__doc__)
     parser.add_argument("--sm", default="", help=f"the architectures (default: {ARCHITECTURES})")
     parser.add_argument("--folder", type=Path, default=ROOT / "build" / "gpu-check", help="where to build")
+    parser.add_argument("--shuffles", type=int, default=0, metavar="N", help="rows of random moves for each kernel")
     options = parser.parse_args()
     words = (options.sm.strip() or ARCHITECTURES).lower().replace(",", " ").split()
     numbers = [word.removeprefix("sm_").replace(".", "") for word in words]
     if not all(map(str.isdigit, numbers)):
         parser.error("--sm takes numbers, as in '80 90'")
     program = build(options.folder.resolve(), list(dict.fromkeys(numbers)))
+    if options.shuffles:
+        print(f"{shuffle.add_rows(program.parent, options.shuffles):,} random moves are in the rows named shuffle.")
     print(f"\nTo check another machine, copy {program.parent} there and run its {program.name}.\n", flush=True)
     status = subprocess.call([program])
     return 0 if status == NOTHING_RAN else status

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any
 
-from sasswrap.engine.native.analyses import Analyses
+from sasswrap.engine.native.moves import Moves
 from sasswrap.engine.passes import Decline, PassError
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.function import Function
@@ -85,6 +85,9 @@ TABLE: dict[str, tuple[Any, ...]] = {
     "uses": (c_int, c_size_t, c_char_p, *_LIST),
     "live_before": (c_int, c_size_t, c_char_p),
     "live_after": (c_int, c_size_t, c_char_p),
+    "unmovable": (_STRING,),
+    "destinations": (c_int, c_size_t, POINTER(c_size_t), POINTER(c_size_t)),
+    "move": (c_int, c_size_t, c_size_t),
 }
 
 
@@ -92,7 +95,7 @@ def _text(given: bytes | None) -> str:
     return (given or b"").decode(errors="replace")
 
 
-class Accessors(Analyses):
+class Accessors(Moves):
     """An exception cannot cross the plugin's frames. The first is kept in `trouble`, and raised when it returns."""
 
     def __init__(self, options: Mapping[str, object], applies: bool) -> None:
@@ -105,6 +108,7 @@ class Accessors(Analyses):
     def start(self, function: Function) -> None:
         self._function, self._instructions = function, list(function)
         self._forget()
+        self._schedule = None
         self._strings: dict[str, ctypes.Array[ctypes.c_char]] = {}
         self.trouble: Exception | None = None
         self.flagged: set[int] = set()
@@ -112,7 +116,7 @@ class Accessors(Analyses):
     def _guarded(self, name: str, result: object) -> Callable[..., object]:
         method = getattr(self, name)
         on_error = -1 if result is c_int and name not in ("editable", "has_modifier") else None if result is None else 0
-        edits = name.startswith("set_")
+        edits = name.startswith("set_") or name == "move"
 
         def call(*arguments: object) -> object:
             try:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from sasswrap.engine import isolation
 from sasswrap.engine.native.accessors import Accessors
+from sasswrap.engine.native.moves import CONSENT
 from sasswrap.engine.passes import ConfiguredPass, PassError, Remark
 from sasswrap.errors import Error
 from sasswrap.ir.sass.function import Function
@@ -71,7 +72,7 @@ def _describe(path: str) -> _Description:
     others = _mapped_files() - before - {os.path.realpath(path)}
     return _Description(
         name,
-        None if options is None else options.decode(errors="replace").replace(",", " ").split(),
+        None if options is None else [*options.decode(errors="replace").replace(",", " ").split(), CONSENT],
         bool(ask("sass_pass_idempotent", ctypes.c_int)),
         sorted(other for other in others if os.path.isfile(other) and not other.startswith(_SYSTEM_FOLDERS)),
     )

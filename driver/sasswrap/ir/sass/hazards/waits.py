@@ -28,7 +28,6 @@ SOURCES = registers.ALL.bit_length()
 LATE_SOURCES = 2 * SOURCES
 _BEFORE_ANYTHING, _BEFORE_MEMORY = 3 * SOURCES, 3 * SOURCES + 8
 _ANYTHING, _MEMORY = 0xFF << _BEFORE_ANYTHING, 0xFF << _BEFORE_MEMORY
-_READ_LATE = registers.FILES["R"] | registers.FILES["UR"]
 _WALLS = (ordering.Kind.FENCE, ordering.Kind.PINNED)
 _COUNTING = ("DEPBAR", "WARPGROUP")
 BARRIERS_IN = [[barrier for barrier in range(6) if mask >> barrier & 1] for mask in range(64)]
@@ -53,7 +52,7 @@ def issued_by(code: Code) -> dict[int, tuple[int, int]]:
     for index, (write, read) in enumerate(zip(code.write_barriers, code.read_barriers, strict=True)):
         if write + read < 2 * NO_BARRIER:
             one = code.facts[index]
-            kind, sources = ordering.role(one).kind, one.reads & _READ_LATE & ~one.writes
+            kind, sources = ordering.role(one).kind, one.reads & ~registers.of_guard(one.guard) & ~one.writes
             done = one.writes | (sources & registers.FILES["UR"]) << LATE_SOURCES
             done |= 1 << _BEFORE_ANYTHING + write if kind in _WALLS else 0
             done |= 1 << _BEFORE_MEMORY + write if kind is ordering.Kind.ORDERED or not one.writes else 0

@@ -133,6 +133,9 @@ struct sass_api {
   int (*uses)(size_t, const char*, size_t*, size_t);
   int (*live_before)(size_t, const char*);
   int (*live_after)(size_t, const char*);
+  const char* (*unmovable)(void);
+  int (*destinations)(size_t, size_t*, size_t*);
+  int (*move)(size_t, size_t);
 };
 #define SASS_API_(handle) (*(const struct sass_api* const*)(const void*)(handle))
 
@@ -252,6 +255,19 @@ static inline int sass_uses(sass_func f, size_t i, const char* reg, size_t* out,
 /* 1, 0 or SASS_UNKNOWN. Only 0 means that the register is free. */
 static inline int sass_live_before(sass_func f, size_t i, const char* reg) { return SASS_API_(f)->live_before(i, reg); }
 static inline int sass_live_after(sass_func f, size_t i, const char* reg) { return SASS_API_(f)->live_after(i, reg); }
+
+/* Moving an instruction within its block. */
+/* 0 under a release that is older than these accessors, where they must not be called. */
+static inline int sass_has_moves(sass_func f) { return SASS_API_(f)->size > offsetof(struct sass_api, move); }
+/* NULL if instructions of this function can be moved, or else why none can, which suits sass_decline. */
+static inline const char* sass_unmovable(sass_func f) { return SASS_API_(f)->unmovable(); }
+/* Instruction i may be moved to any number from *first to *last. Both are i if it must stay. Returns 0 or -1. */
+static inline int sass_destinations(sass_func f, size_t i, size_t* first, size_t* last) {
+  return SASS_API_(f)->destinations(i, first, last);
+}
+/* Makes instruction i number `to`, and shifts those between by one. sasswrap sets the stalls, the waits and the reuse
+ * flags, and updates the cubin's records. It fails as an edit does, and unless the block says experimental = true. */
+static inline int sass_move(sass_func f, size_t i, size_t to) { return SASS_API_(f)->move(i, to); }
 
 #ifdef __cplusplus
 }
