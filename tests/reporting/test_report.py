@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sasswrap.errors import Error
 from sasswrap.reporting import builds, page, table
 from sasswrap.reporting.summary import Summary
-from support import judge
+from support import judge, verbs
 from support.project import APPLY, REPORT, Project, gencode, kernel
 from support.toolkits import need
 
@@ -71,6 +71,7 @@ def test_a_miss_and_a_hit_show_what_the_vendors_tools_see(project, built):
 
 def test_a_pass_on_text_shows_its_figures_and_lines(project, built):
     project.configure('[[pass]]\nname = "max-registers"\nmax_registers = 32\nmode = "apply"\nfn = "hot"\n')
+    project.write("k.ptx", verbs.module(verbs.entry("hot", 60)))
     assemble(project, built)
     (hot,) = kernels(project.json("report")).values()
     assert (hot["kind"], hot["before"]["max_registers"], hot["after"]["max_registers"]) == ("ptx", None, 32)
@@ -184,6 +185,24 @@ def test_a_failure_stands_until_the_file_is_built(project, built):
     assemble(project, built)
     assemble(project, built, "build/meson-private/no-such-folder/probe.cubin", status=None)
     assert project.json("report", "--check", "--all")["totals"]["would_rewrite"] > 0
+
+
+def test_a_probe_that_fails_does_not_fail_the_gate(project, built):
+    project.configure(APPLY)
+    project.env["SASSWRAP_REPORT_DIR"] = project.base / "records"
+    for source, output in (("gone.ptx", "t.cubin"), ("kept.ptx", "/dev/null"), ("real.ptx", "real.cubin")):
+        project.write(source, "no PTX")
+        assert assemble(project, built, output, source, status=None).returncode
+    (project / "gone.ptx").unlink()
+    assemble(project, built)
+    assert problems(project) == ["the build of real.cubin failed: see the compiler's messages"]
+    (project / "real.ptx").unlink()
+    assert (
+        "left out: the failed compile of real.ptx, kept.ptx, gone.ptx"
+        in project.run("sasswrap", "report", "--check").stdout
+    )
+    (project / "k.ptx").unlink()  # As if the records were on another machine, where no source says anything.
+    assert len(problems(project)) == 2
 
 
 def test_nothing_does_not_pass(project, built):

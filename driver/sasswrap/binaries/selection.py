@@ -32,7 +32,10 @@ class Filter:
             raise Error(f"--sm {error}") from None
 
     def wants(self, function: Routine) -> bool:
-        return not self.fn or any(names.matches(s, glob) for glob in self.fn for s in engine.symbols_of(function))
+        return self.wants_symbols(engine.symbols_of(function))
+
+    def wants_symbols(self, symbols: Sequence[str]) -> bool:
+        return not self.fn or any(names.matches(symbol, glob) for glob in self.fn for symbol in symbols)
 
 
 def lift(image: Image, place: Place) -> SassModule:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from sasswrap import files
 from sasswrap.binaries import selection
+from sasswrap.binaries.folder import Folder
 from sasswrap.cli import inputs
-from sasswrap.cli.folder import Folder
 from sasswrap.cli.output import count, show
 from sasswrap.config import find
 from sasswrap.containers import walk

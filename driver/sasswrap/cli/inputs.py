@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING
 
 from sasswrap import files
 from sasswrap.binaries.selection import Filter
-from sasswrap.containers import ptx
-from sasswrap.containers.image import Image
 from sasswrap.errors import Error
-from sasswrap.ir.kinds import KINDS
-from sasswrap.ir.module import Routine
 
 if TYPE_CHECKING:
     from sasswrap.files import Buffer
 
 HELP = "a cubin, fatbin, object, archive, library or executable"
 ANY_HELP = "device code of any kind, or an object, archive, library or executable that holds some"
+BUILD_HELP = "device code of any kind, a file, folder or wheel that holds some, or a baseline"
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
@@ -31,16 +28,14 @@ def chosen(options: argparse.Namespace) -> Filter:
     return Filter(options.fn, options.sm)
 
 
-def wants_arch(options: argparse.Namespace, arch: str) -> bool:
-    return chosen(options).wants_arch(arch)
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=_block_size, metavar="N", help="the block size where a kernel states none")
 
 
-def is_readable(image: Image) -> bool:
-    return image.kind in KINDS and (image.kind != "ptx" or ptx.is_ptx(image.data))
-
-
-def wants(options: argparse.Namespace, function: Routine) -> bool:
-    return chosen(options).wants(function)
+def _block_size(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 5 and 1 <= int(text) <= 1024):
+        raise argparse.ArgumentTypeError("a block has 1 to 1024 threads")
+    return int(text)
 
 
 def write_like(output: str, data: Buffer, original: str) -> None:

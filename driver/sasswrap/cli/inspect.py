@@ -1,112 +1,111 @@
-"""`sasswrap inspect`: the images in a file, their functions and resources, and on request their code."""
+"""`sasswrap inspect`: the kernels of files or whole builds, their figures, and on request their code."""
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
 
-from sasswrap.cli import inputs
+from sasswrap import files
+from sasswrap.cli import inputs, inspect_text, output, progress
 from sasswrap.cli.output import count, show
-from sasswrap.config.names import demangle
-from sasswrap.containers import walk
-from sasswrap.containers.image import Image, Place
-from sasswrap.engine import run as engine
-from sasswrap.ir.module import TextRoutine
-from sasswrap.ir.sass import listing
-from sasswrap.ir.sass.function import Function
-
-_COLUMNS = ("instructions", "registers", "stack", "shared")
-_NO_FIGURES = ("name", "demangled", "kernel", "caller", "code")
+from sasswrap.errors import Error
+from sasswrap.inventory import baseline, builds, entries, measures, sources
+from sasswrap.inventory.builds import Build
+from sasswrap.inventory.entries import Entry
+from sasswrap.inventory.scanning import Found, Scan
+from sasswrap.inventory.totals import Totals
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help=inputs.ANY_HELP)
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs.BUILD_HELP)
     parser.add_argument("--code", action="store_true", help="list the instructions too, with their control codes")
+    parser.add_argument("--sort", choices=measures.SORT_KEYS, help="rank the kernels, the worst first")
+    parser.add_argument("--save", metavar="FILE", help="write a baseline for `sasswrap diff`")
+    inputs.add_threads(parser)
     views = parser.add_mutually_exclusive_group()
     views.add_argument("--cfg", action="store_true", help="draw each SASS function's control-flow graph, in DOT")
     views.add_argument("--host", action="store_true", help="find each kernel's host stub, and what launches it")
     inputs.add_filters(parser)
-    parser.epilog = "Example: sasswrap inspect app --sm sm_90 --fn '*gemm*' --code"
+    parser.epilog = "Example: sasswrap inspect build/ --sort spills --save kernels.baseline"
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.cfg or options.host:
-        status: int = import_module(f"sasswrap.cli.inspect_{'cfg' if options.cfg else 'host'}").run(options)
+    view = next((name for name in ("cfg", "host", "code") if getattr(options, name)), None)
+    is_ranked = options.sort or options.save or any(map(baseline.is_baseline, options.inputs))
+    if view and is_ranked:
+        raise Error(f"--{view} does not go with --sort, --save or a baseline.")
+    if view in ("cfg", "host"):
+        if len(options.inputs) > 1 or sources.is_collection(options.inputs[0]):
+            raise Error(f"--{view} takes one file, and no folder or wheel.")
+        options.input = options.inputs[0]
+        status: int = import_module(f"sasswrap.cli.inspect_{view}").run(options)
         return status
-    images: list[dict[str, Any]] = []
-
-    def see(image: Image, place: Place) -> None:
-        if not inputs.wants_arch(options, image.arch) and image.arch:
-            return
-        if (found := _describe(image, place, options))["functions"] or not (
-            options.fn or (options.sm and not image.arch)
-        ):
-            if not options.json:  # Printed as they come, so that a library need not fit in memory.
-                show(False, {}, _lines(found))
-                found = {"functions": [None] * len(found["functions"])}
-            images.append(found)
-
-    walk.scan(options.input, see)
-    functions = sum(len(image["functions"]) for image in images)
-    summary = f"{options.input}: {count(len(images), 'image')}, {count(functions, 'function')}"
-    show(options.json, {"input": options.input, "images": images}, [summary])
+    build = _rank(options) if is_ranked else _list(options)
+    builds.fail_on(build.problems, f"{options.save} was not written." * bool(options.save))
     return 0
 
 
-def _describe(image: Image, place: Place, options: argparse.Namespace) -> dict[str, Any]:
-    found = {"image": place.label, "kind": image.kind, "arch": image.arch, "size": len(image.data) or None}
-    found |= {"relocatable": not image.final}
-    if not inputs.is_readable(image):
-        return found | {"uneditable": "it is not read", "functions": []}
-    module = engine.lift(image, place)
-    chosen = [f for f in module.functions if inputs.wants(options, f) and inputs.wants_arch(options, f.arch)]
-    return found | {
-        "arch": image.arch or " ".join(dict.fromkeys(filter(None, (function.arch for function in chosen)))),
-        "uneditable": module.uneditable,
-        "functions": [_function(f, not module.uneditable, options) for f in chosen],
-    }
+def _list(options: argparse.Namespace) -> Build:
+    from sasswrap.inventory import description
+
+    chosen, images = inputs.chosen(options), list[object]()
+    build, functions = builds.find(options.inputs, chosen), 0
+    code = None if not options.code else "records" if options.json else "text"
+
+    def work(found: Found) -> tuple[object, int, list[Entry]] | None:
+        if not (record := description.of_image(found, chosen, options.threads, code)):
+            return None
+        shown = record if options.json else list(inspect_text.image(record))
+        return shown, len(record["functions"]), entries.of_image(found, chosen)
+
+    def see(result: tuple[object, int, list[Entry]]) -> None:
+        nonlocal functions
+        shown, functions = result[0], functions + result[1]
+        build.entries += result[2]
+        images.append(shown if options.json else None)
+        if isinstance(shown, list):  # Printed as they come, so that a library's code need not fit in memory.
+            show(False, {}, shown)
+
+    Scan(build.sources, work, problems=build.problems).run(see, progress.meter("reading"), parallel=not options.code)
+    build.require_the_only_file()
+    totals = Totals(entries.settle(build.entries))
+    lines = inspect_text.totals(totals) if len(images) > 1 and not options.code else ()
+    summary = f"{_subject(options.inputs)}: {count(len(images), 'image')}, {count(functions, 'function')}"
+    show(options.json, _head(options, build) | {"images": images, "totals": totals.record()}, [*lines, summary])
+    return build
 
 
-def _function(function: object, decodes: bool, options: argparse.Namespace) -> dict[str, Any]:
-    assert isinstance(function, (Function, TextRoutine))
-    found = {
-        "name": function.name,
-        "demangled": demangle(function.name),
-        "kernel": function.is_kernel,
-        "caller": function.caller,
-    }
-    if not isinstance(function, Function):
-        return {**found, **function.figures, **({"code": function.text.splitlines()} if options.code else {})}
-    found |= {"instructions": len(function)} | vars(function.resources)
-    if not options.code:
-        return found
-    if options.json:
-        return found | {"code": [listing.record(function, *pair, decodes) for pair in function._words()]}
-    return found | {
-        "code": [f"/*{at:04x}*/ {listing.line(function, at, word, decodes)}" for at, word in function._words()]
-    }
+def _rank(options: argparse.Namespace) -> Build:
+    if options.save == "-" and (options.json or options.sort):
+        raise Error("the baseline cannot share stdout with other results. Name a file after --save.")
+    if options.save:
+        inputs.refuse_to_overwrite(options.save, *options.inputs)
+    build = builds.read(options.inputs, inputs.chosen(options), progress.meter("reading"))
+    kernels, saved = build.kernels, options.save if not build.problems else None
+    if saved and not kernels:
+        raise Error(f"no kernel was found in {_subject(options.inputs)}, so there is no baseline to save.")
+    if saved == "-":
+        output.emit(baseline.text(build.entries))
+        return build
+    if saved:
+        files.write(saved, baseline.text(build.entries))
+    document, lines = _head(options, build) | {"saved": saved, "count": len(kernels)}, list[str]()
+    if options.sort or not options.save:
+        from sasswrap.inventory import description
+
+        ranked = measures.ranked(kernels, options.sort or "name", options.threads)
+        records, totals = [description.of_kernel(kernel, options.threads) for kernel in ranked], Totals(build.entries)
+        document |= {"kernels": records, "totals": totals.record()}
+        lines = [] if options.json else [*inspect_text.ranking(records, options.sort), *inspect_text.totals(totals)]
+    summary = f"{_subject(options.inputs)}: {count(len(kernels), 'kernel')}" + f"; wrote {saved}" * bool(saved)
+    show(options.json, document, [*lines, summary])
+    return build
 
 
-def _lines(image: dict[str, Any]) -> Iterator[str]:
-    kind = " ".join(filter(None, (image["arch"], "relocatable" * image["relocatable"], image["kind"])))
-    size = f", {count(image['size'], 'byte')}" if image["size"] else ""
-    yield f"{image['image']}: {kind}{size}" + (f"; not editable: {image['uneditable']}" if image["uneditable"] else "")
-    figured = [name for function in image["functions"][:1] for name in function if name not in _NO_FIGURES]
-    columns, unknown = {"cubin": (_COLUMNS, "any"), "ptx": ((), "")}.get(image["kind"], (figured, "-"))
-    if image["functions"] and columns:
-        yield f"  {'  '.join(columns)}  function"
-    for function in image["functions"]:
-        shown = {} if function["caller"] else function  # A private copy's resources are its kernel's.
-        figures = {name: shown.get(name, "") for name in columns} | {"instructions": function.get("instructions")}
-        cells = "".join(f"{unknown if figures[name] is None else figures[name]:>{len(name)}}  " for name in columns)
-        role = (
-            ""
-            if function["kernel"]
-            else f" (part of {demangle(function['caller'])})"
-            if function["caller"]
-            else " (device function)"
-        )
-        yield f"  {cells}{function['demangled']}{role}"
-        yield from (f"      {line.expandtabs(4)}" for line in function.get("code", ()))
+def _head(options: argparse.Namespace, build: Build) -> dict[str, object]:
+    return {"input": options.inputs[0], "inputs": options.inputs, "problems": build.problems}
+
+
+def _subject(paths: Sequence[str]) -> str:
+    return paths[0] if len(paths) == 1 else count(len(paths), "input")

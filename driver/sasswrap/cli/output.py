@@ -11,7 +11,7 @@ from sasswrap.cli import progress, terminal
 from sasswrap.engine.findings import SCHEMA, Finding, printable
 from sasswrap.reporting.wording import count
 
-__all__ = ["count", "show"]
+__all__ = ["count", "emit", "show"]
 
 
 def show(as_json: bool, document: Mapping[str, object], lines: Iterable[str]) -> None:
@@ -20,7 +20,10 @@ def show(as_json: bool, document: Mapping[str, object], lines: Iterable[str]) ->
     lines = map(printable, lines)
     if not as_json and terminal.has_colour(1):
         lines = map(terminal.highlight, lines)
-    text = b"".join(files.encode(line + "\n") for line in lines)
+    emit(b"".join(files.encode(line + "\n") for line in lines))
+
+
+def emit(text: bytes) -> None:
     if os.isatty(1):
         progress.make_way()
     files.emit(1, text)

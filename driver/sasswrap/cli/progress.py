@@ -79,6 +79,11 @@ def tracker(title: str) -> Callable[[Sequence[T]], Iterator[T]]:
     return track
 
 
+def meter(title: str) -> Callable[[int, int], None]:
+    """It takes the amount done so far, and the total."""
+    return lambda done, total: _BAR.draw(title, done, total) if _BAR.is_due() else None
+
+
 class _Walk:
     """Follows a verb through the files that it was given, by the images that it lifts. A fatbin is the unit."""
 

@@ -9,12 +9,11 @@ from itertools import chain
 from sasswrap import files
 from sasswrap.cli import inputs, progress
 from sasswrap.cli.output import show
-from sasswrap.config import find, names
+from sasswrap.config import find
 from sasswrap.config.document import Document
 from sasswrap.errors import CheckFailed, Error
 from sasswrap.reporting import builds, table
 from sasswrap.reporting.builds import Build
-from sasswrap.reporting.kernels import Kernel
 from sasswrap.reporting.summary import Summary
 
 _PAGE = "sasswrap-report.html"
@@ -46,7 +45,9 @@ def run(options: argparse.Namespace) -> int:
         options.folder, options.html = options.html, ""
     page = _destination(options)
     build = last_build(options.folder, None if options.folder else find.find(options.config, None), options.all)
-    summary = Summary(build, lambda kernel: _is_chosen(options, kernel))
+    summary = Summary(build, inputs.chosen(options))
+    if page or options.json or not options.check:
+        summary.add_source_lines()
     if page:
         from sasswrap.reporting import page as html
 
@@ -63,12 +64,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def last_build(folder: str | None, config: Document | None, with_stale: bool = False) -> Build:
-    track = progress.tracker("reading records")
-    if folder:
-        return builds.in_folder(folder, track)
-    if folder := os.environ.get("SASSWRAP_REPORT_DIR"):  # The first wrapped call makes it.
-        return builds.in_folder(folder, track) if os.path.lexists(folder) else Build(folder)
-    return builds.of_project(config, with_stale, track)
+    return builds.last(folder, config, with_stale, progress.tracker("reading records"))
 
 
 def _destination(options: argparse.Namespace) -> str | None:
@@ -81,9 +77,3 @@ def _destination(options: argparse.Namespace) -> str | None:
     if page == "-" and options.json:
         raise Error("the page and the JSON cannot both go to stdout. Name a file after --html.")
     return page
-
-
-def _is_chosen(options: argparse.Namespace, kernel: Kernel) -> bool:
-    symbols = filter(None, (kernel.function, kernel.caller))
-    is_named = not options.fn or any(names.matches(symbol, glob) for symbol in symbols for glob in options.fn)
-    return is_named and inputs.wants_arch(options, kernel.arch)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sasswrap.containers.elf import MAGIC, SHT_NOBITS, Elf, string_at
+from sasswrap.containers.elf import MAGIC, SHT_NOBITS, SHT_PROGBITS, Elf, string_at
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 
@@ -15,6 +16,10 @@ _MACHINE = b"\xe0\x00"
 _SHT_SYMTAB, _SHT_NOTE, _SHT_DYNSYM = 2, 7, 11
 _STT_OBJECT, _STT_FUNC = 1, 2
 _METADATA = 32
+_DATA = (".rodata", ".data")
+_NOT_PADDING = re.compile(rb"[^\0]")
+_Symbol = tuple[int, int, int, str, memoryview | int]
+"""Its section, its offset there, its type, its name, and its contents or else its size."""
 _ADDRESS = 16  # Where a section header has it.
 
 
@@ -27,8 +32,10 @@ class CodeObject:
     """Each kernel's entry in the metadata. It is empty for a kernel that has only a descriptor."""
     descriptors: dict[str, bytes]
     """The 64 bytes from which the hardware starts each kernel."""
-    variables: dict[str, bytes | int]
+    variables: dict[str, memoryview | int]
     """The initial contents of each variable and constant, or its size if it starts as zeros."""
+    unnamed: dict[str, list[memoryview]]
+    """For each data section, what no symbol covers and is not padding, such as string literals."""
 
 
 def is_code_object(data: bytes | memoryview) -> bool:
@@ -54,16 +61,29 @@ def parse(data: bytes) -> CodeObject:
         raise Damaged("its metadata does not list kernels") from None
     code: dict[str, bytes] = {}
     descriptors: dict[str, bytes] = {}
-    variables: dict[str, bytes | int] = {}
-    for kind, name, contents in _symbols(elf):
+    variables: dict[str, memoryview | int] = {}
+    symbols = _symbols(elf)
+    for _, _, kind, name, contents in symbols:
         if kind == _STT_FUNC:
-            code[name] = contents if isinstance(contents, bytes) else b""
-        elif name.endswith(".kd") and isinstance(contents, bytes) and len(contents) == 64:
-            descriptors[name[:-3]] = contents
+            code[name] = b"" if isinstance(contents, int) else bytes(contents)
+        elif name.endswith(".kd") and not isinstance(contents, int) and len(contents) == 64:
+            descriptors[name[:-3]] = bytes(contents)
             kernels.setdefault(name[:-3], {})
         else:
             variables[name] = contents
-    return CodeObject(arch, code, kernels, descriptors, variables)
+    return CodeObject(arch, code, kernels, descriptors, variables, _unnamed(elf, symbols))
+
+
+def _unnamed(elf: Elf, symbols: list[_Symbol]) -> dict[str, list[memoryview]]:
+    found: dict[str, list[memoryview]] = {}
+    ends = {n: 0 for n, s in enumerate(elf.sections) if s.type == SHT_PROGBITS and s.name.startswith(_DATA)}
+    spans = [(n, start, len(one)) for n, start, _, _, one in symbols if n in ends and not isinstance(one, int)]
+    for index, start, size in [*spans, *((index, elf.sections[index].size, 0) for index in ends)]:
+        gap = elf.contents(elf.sections[index])[ends[index] : start]
+        if _NOT_PADDING.search(gap):
+            found.setdefault(elf.sections[index].name, []).append(gap)
+        ends[index] = max(ends[index], start + size)
+    return found
 
 
 def _metadata(elf: Elf) -> Iterator[Any]:
@@ -83,10 +103,10 @@ def _metadata(elf: Elf) -> Iterator[Any]:
             position = start + size + -size % 4
 
 
-def _symbols(elf: Elf) -> list[tuple[int, str, bytes | int]]:
-    """The type, the name and the contents of each function and object, in the order of their addresses."""
+def _symbols(elf: Elf) -> list[_Symbol]:
+    """Each function and object, in the order of their addresses."""
     tables = sorted((s for s in elf.sections if s.type in (_SHT_SYMTAB, _SHT_DYNSYM)), key=lambda s: s.type)
-    found = []
+    found: list[_Symbol] = []
     for table in tables[:1]:
         names = bytes(elf.contents(elf.section_at(table.link)))
         for name, info, index, address, size in elf.records(table, "<IBxHQQ"):
@@ -95,6 +115,6 @@ def _symbols(elf: Elf) -> list[tuple[int, str, bytes | int]]:
                 start = address - struct.unpack_from("<Q", elf.view, elf.header_of(index) + _ADDRESS)[0]
                 if not 0 <= start <= section.size - size:
                     raise Damaged(f"symbol {string_at(names, name)} lies outside its section")
-                contents = size if section.type == SHT_NOBITS else bytes(elf.contents(section)[start : start + size])
-                found.append(((index, address), (info & 15, string_at(names, name), contents)))
-    return [symbol for _, symbol in sorted(found, key=lambda pair: (pair[0], pair[1][1]))]
+                contents = size if section.type == SHT_NOBITS else elf.contents(section)[start : start + size]
+                found.append((index, start, info & 15, string_at(names, name), contents))
+    return sorted(found, key=lambda symbol: symbol[:4])

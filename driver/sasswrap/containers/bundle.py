@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from sasswrap.containers import amdgpu
+from sasswrap.containers import amdgpu, compression, spool
 from sasswrap.containers.image import MAX_UNPACKED_BYTES, Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
+
+if TYPE_CHECKING:
+    from sasswrap.files import Buffer
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _COMPRESSED = b"CCOB"
@@ -58,36 +63,46 @@ def rewrite_section(view: memoryview, place: Place, visit: Visitor) -> bool:
 def _rewrite(view: memoryview, place: Place, visit: Visitor) -> tuple[bytes | None, int]:
     """The new bundle, if there is one, and the size of the old."""
     if view[:4] != _COMPRESSED:
-        return _rewrite_plain(view, place, visit)
+        new, size = _rewrite_plain(view, place, visit)
+        return None if new is None else spool.to_bytes(new), size
     try:
+        stated = _header(view)[2]
+        if stated and not (inside := place.entered()):
+            return None, stated
         version, method, size, plain = _unpack(view)
     except Damaged as cause:
         raise place.damaged(cause) from None
-    new, _ = _rewrite_plain(memoryview(plain), place, visit)
+    # Version 1 does not state its size, so it has to be unpacked to be skipped.
+    new, _ = _rewrite_plain(memoryview(plain), inside if stated and inside else place, visit)
     return None if new is None else _pack(version, method, new, size), size
 
 
-def _rewrite_plain(view: memoryview, place: Place, visit: Visitor) -> tuple[bytes | None, int]:
+def _rewrite_plain(view: memoryview, place: Place, visit: Visitor) -> tuple[Buffer | None, int]:
     try:
         entries, size = _entries(view)
     except Damaged as cause:
         raise place.damaged(cause) from None
-    new = {}
+    new: dict[int, list[bytes | memoryview]] = {}
     for number, (target, body) in enumerate(entries):
-        here = place.within(f" entry {number + 1}")
+        if not (here := place.within(f" entry {number + 1}").entered()):
+            continue
         if amdgpu.is_code_object(body):
-            try:
-                image = amdgpu.read_image(bytes(body))
-            except Damaged as cause:
-                raise here.damaged(cause) from None
-            if (data := visit(image, here)) is not None:
-                new[number] = data
+            if parts := _visit_code_object(body, here, visit):
+                new[number] = parts
         elif body and not target.startswith(b"host-"):
-            visit(
-                Image("lto" if bytes(body[:2]) == b"BC" else "unknown", arch_of(target.decode(errors="replace")), b""),
-                here,
-            )
-    return _join([(target, new.get(n, body)) for n, (target, body) in enumerate(entries)]) if new else None, size
+            kind = "lto" if bytes(body[:2]) == b"BC" else "unknown"
+            visit(Image(kind, arch_of(target.decode(errors="replace")), b"", stored=body), here)
+    return _join([(target, new.get(n, [body])) for n, (target, body) in enumerate(entries)]) if new else None, size
+
+
+def _visit_code_object(body: memoryview, place: Place, visit: Visitor) -> list[bytes | memoryview] | None:
+    """The changed code object, with what follows it."""
+    old, rest = spool.split_elf(body)
+    try:
+        image = amdgpu.read_image(old)
+    except Damaged as cause:
+        raise place.damaged(cause) from None
+    return None if (new := visit(image, place)) is None else [new, rest]
 
 
 def _entries(view: memoryview) -> tuple[list[tuple[bytes, memoryview]], int]:
@@ -107,49 +122,62 @@ def _entries(view: memoryview) -> tuple[list[tuple[bytes, memoryview]], int]:
     return entries, max(end, position)
 
 
-def _join(entries: list[tuple[bytes, bytes | memoryview]]) -> bytes:
-    head, body = bytearray(MAGIC + len(entries).to_bytes(8, "little")), bytearray()
-    start = len(head) + sum(_ENTRY.size + len(target) for target, _ in entries)
-    for target, data in entries:
-        body += bytes(-(start + len(body)) % _ALIGNMENT)
-        head += _ENTRY.pack(start + len(body), len(data), len(target)) + target
-        body += data
-    return bytes(head + body)
+def _join(entries: list[tuple[bytes, list[bytes | memoryview]]]) -> Buffer:
+    head = bytearray(MAGIC + len(entries).to_bytes(8, "little"))
+    body: list[bytes | memoryview] = []
+    end = len(head) + sum(_ENTRY.size + len(target) for target, _ in entries)
+    for target, parts in entries:
+        padding, size = -end % _ALIGNMENT, sum(map(len, parts))
+        head += _ENTRY.pack(end + padding, size, len(target)) + target
+        body += [bytes(padding), *parts]
+        end += padding + size
+    return spool.collect([bytes(head), *body])
 
 
-def _unpack(view: memoryview) -> tuple[int, int, int, bytes]:
+def _header(view: memoryview) -> tuple[Any, ...]:
+    """The version, the method, the whole size or 0, the unpacked size, the hash, and the header's own size."""
+    if not (header := _HEADERS.get(int.from_bytes(view[4:6], "little"))) or len(view) < header.size:
+        raise Damaged("it is compressed in a way that this sasswrap does not know")
+    _, version, method, size, plain_size, digest = header.unpack_from(view)
+    return version, method, size or 0, plain_size, digest, header.size
+
+
+def _unpack(view: memoryview) -> tuple[int, int, int, Buffer]:
     """The version, the method, the packed size with its header, and the plain bundle."""
     import zlib
 
     import zstandard
 
-    if not (header := _HEADERS.get(int.from_bytes(view[4:6], "little"))) or len(view) < header.size:
-        raise Damaged("it is compressed in a way that this sasswrap does not know")
-    _, version, method, size, plain_size, digest = header.unpack_from(view)
+    version, method, size, plain_size, digest, start = _header(view)
     if plain_size > MAX_UNPACKED_BYTES:
         raise Damaged(f"it unpacks to {plain_size:,} bytes, over the limit of 1 GiB")
-    packed, plain, used = view[header.size : size or len(view)], bytearray(), 0
+    packed, used = view[start : size or len(view)], 0
     stream = zlib.decompressobj() if method == _ZLIB else zstandard.ZstdDecompressor().decompressobj()
-    try:  # A little at a time, so that a frame cannot take much more memory than the header asked for.
-        while not stream.eof and used < len(packed) and len(plain) <= plain_size:
-            plain += stream.decompress(piece := packed[used : used + 1024])
-            used += len(piece)
+
+    def unpacked() -> Iterator[bytes]:
+        """A little at a time, so that a frame cannot take much more room than the header asked for."""
+        nonlocal used
+        made = 0
+        while not stream.eof and used < len(packed) and made <= plain_size:
+            yield (result := stream.decompress(piece := packed[used : used + 1024]))
+            used, made = used + len(piece), made + len(result)
+
+    try:
+        plain = spool.collect(unpacked())
     except (zlib.error, zstandard.ZstdError):
-        plain.clear()
-    if method not in (_ZLIB, _ZSTD) or not stream.eof or len(plain) != plain_size or _hash(bytes(plain)) != digest:
+        plain = b""
+    if method not in (_ZLIB, _ZSTD) or not stream.eof or len(plain) != plain_size or _hash(plain) != digest:
         raise Damaged(f"its compressed data does not unpack to the {plain_size:,} bytes promised")
-    return version, method, size or header.size + used - len(stream.unused_data), bytes(plain)
+    return version, method, size or start + used - len(stream.unused_data), plain
 
 
-def _pack(version: int, method: int, plain: bytes, room: int) -> bytes:
+def _pack(version: int, method: int, plain: Buffer, room: int) -> bytes:
     """It fills `room` if it can, as clang-offload-bundler takes nothing after the data."""
     import zlib
 
-    import zstandard
-
     header = _HEADERS[version]
     for level in (9, 19, 22):
-        packed = zlib.compress(plain, 9) if method == _ZLIB else zstandard.compress(plain, level)
+        packed = zlib.compress(plain, 9) if method == _ZLIB else compression.pack_zstd(plain, level)
         if (spare := room - header.size - len(packed) - _SKIPPED.size) >= 0:
             if method == _ZSTD and version > 1:
                 packed += _SKIPPED.pack(_SKIPPABLE, spare) + bytes(spare)
@@ -158,7 +186,10 @@ def _pack(version: int, method: int, plain: bytes, room: int) -> bytes:
     return header.pack(_COMPRESSED, version, method, size, len(plain), _hash(plain)) + packed
 
 
-def _hash(plain: bytes) -> bytes:
+def _hash(plain: Buffer) -> bytes:
     import hashlib
 
-    return hashlib.md5(plain, usedforsecurity=False).digest()[:8]
+    hasher = hashlib.md5(usedforsecurity=False)
+    for piece in spool.pieces(plain):
+        hasher.update(piece)
+    return hasher.digest()[:8]

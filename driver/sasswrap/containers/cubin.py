@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from sasswrap.containers import elf
+from sasswrap.containers import elf, spool
 from sasswrap.containers.elf import MAGIC, Elf, Section, string_at
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
@@ -23,7 +24,13 @@ _KNOWN_ABI_VERSIONS = (7, 8)
 _EIATTRS_WITHOUT_OFFSETS = (0x05, 0x10, 0x0A, 0x17, 0x1E, 0x36, 0x37)
 _EICOMPAT_ARCH_SPECIFIC = 9
 _UNBOUNDED = 0xFFFFFFFF
-_RECORD = struct.Struct("<BBH")
+_LAST: list[Cubin | None] = [None]
+# A run of parameters, or one record with no payload or a short one.
+_USUAL_RECORDS = re.compile(
+    rb"(?:\x04[\x17\x45]\x0c\0.{12})+|[\1-\3]...|\x04.(?:%b)"
+    % b"|".join(rb"\x%02x\0.{%d}" % (size, size) for size in range(4, 256, 4)),
+    re.DOTALL,
+)
 
 
 class Attribute:
@@ -39,7 +46,12 @@ class Attribute:
     CUDA_API_VERSION = 0x37
     NUM_BARRIERS = 0x4C
     ANNOTATIONS = 0x55
+    MERCURY_VERSION = 0x5F
     LANGUAGE = 0x66
+
+
+_FIGURES = (Attribute.REGCOUNT, Attribute.MIN_STACK_SIZE, Attribute.FRAME_SIZE)
+_RELOCATIONS = {elf.SHT_REL: "<QQ", elf.SHT_RELA: "<QQq"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +65,10 @@ class Resources:
     """Static bytes per block."""
 
 
-@dataclass(frozen=True)
-class Code:
+_resources = lru_cache(maxsize=4096)(Resources)
+
+
+class Code(NamedTuple):
     """A `.text.NAME` section."""
 
     name: str
@@ -62,23 +76,15 @@ class Code:
     size: int
     is_kernel: bool
     resources: Resources
-    callees: list[tuple[str, int, int]] = field(default_factory=list)
+    callees: Sequence[tuple[str, int, int]] = ()
     """Name, start and size of each private copy of a function that ptxas placed after this one's code."""
-    relocated: list[int] = field(default_factory=list)
+    relocated: Sequence[int] = ()
     """The offsets that relocations point at."""
     section: int = 0
     symbol: int = 0
     """Its place in the symbol table, as `section` is that in the section table."""
     frame: int = 0
     """The largest stack frame among the functions in the section, in bytes."""
-
-
-class _Symbol(NamedTuple):
-    number: int
-    name: str
-    start: int
-    size: int
-    is_kernel: bool
 
 
 def is_cubin(data: bytes | memoryview) -> bool:
@@ -90,10 +96,16 @@ def read_image(data: bytes) -> Image:
     return Image("cubin", cubin.arch, data, cubin.final)
 
 
-@lru_cache(maxsize=1)
 def parse(data: bytes) -> Cubin:
-    """An image is read, selected from, lifted and compared in a row, and reading its headers is slow."""
-    return Cubin(data)
+    """An image is read, selected from, lifted and compared in a row, and reading its headers is slow.
+
+    So the last one is kept, unless it is too large to stay in memory beside the next.
+    """
+    if (kept := _LAST[0]) and kept.data == data:
+        return kept
+    cubin = Cubin(data)
+    _LAST[0] = cubin if len(data) <= spool.LARGE else None
+    return cubin
 
 
 def same_but_for_code(old: bytes, new: bytes) -> bool:
@@ -101,6 +113,17 @@ def same_but_for_code(old: bytes, new: bytes) -> bool:
     for code in parse(old).functions():
         undone[code.offset : code.offset + code.size] = old[code.offset : code.offset + code.size]
     return undone == old
+
+
+def split_records(data: bytes, section: str = ".nv.info") -> Iterator[bytes]:
+    """Each is a u8 format, a u8 key and a u16 value. In format 4 that is the length of a payload, which follows."""
+    position = 0
+    while position < len(data):
+        end = position + 4 + (int.from_bytes(data[position + 2 : position + 4], "little") if data[position] == 4 else 0)
+        if end > len(data):
+            raise Damaged(f"section {section} ends inside a record")
+        yield data[position:end]
+        position = end
 
 
 class Cubin:
@@ -112,7 +135,7 @@ class Cubin:
             raise Damaged("it has no sections")
         self._elf.check_extents()
         self.data, self.elf, self.view = data, self._elf, self._elf.view
-        self._function_attributes: dict[str, dict[int, bytes]] = {}
+        self._records: dict[str, dict[int, bytes]] = {}
         self._by_name = {section.name: section for section in self._elf.sections}
         self.final = self._elf.type == elf.ET_EXEC
         self.known_layout = self._elf.is_64_bit and self._elf.abi_version in _KNOWN_ABI_VERSIONS
@@ -131,35 +154,28 @@ class Cubin:
         named = note and re.search(rb"-arch sm_\d+(f?)", self._elf.contents(note))
         return f"sm_{number}{named[1].decode() if named else ''}"
 
-    def _attributes(self, name: str) -> Iterator[tuple[int, int, bytes]]:
-        """Key, value and payload of each record: u8 format, u8 key, u16 value (for format 4, a length)."""
-        data = bytes(self._elf.contents(self._by_name[name])) if name in self._by_name else b""
-        position = 0
-        while position < len(data):
-            form, key, value = struct.unpack("<BBH", data[position : position + 4].ljust(4, b"\0"))
-            end = position + 4 + (value if form == 4 else 0)
-            if end > len(data):
-                raise Damaged(f"section {name} ends inside a record")
-            yield key, value, data[position + 4 : end]
-            position = end
+    def _split(self, name: str) -> Iterator[bytes]:
+        return split_records(bytes(self._elf.contents(self._by_name[name])) if name in self._by_name else b"", name)
 
-    def attributes(self, function: str) -> dict[int, bytes]:
-        """A function's attributes by their keys. The payloads of the records with one key are joined."""
-        if (found := self._function_attributes.get(function)) is not None:
+    def _attributes(self, name: str) -> Iterator[tuple[int, int, bytes]]:
+        """Key, value and payload of each record."""
+        return ((record[1], int.from_bytes(record[2:4], "little"), record[4:]) for record in self._split(name))
+
+    def records(self, function: str) -> dict[int, bytes]:
+        """A function's attribute records by their keys, with their heads. The records with one key are joined."""
+        if (found := self._records.get(function)) is not None:
             return found
-        section, found = self._by_name.get(f".nv.info.{function}"), {}
-        data = bytes(self._elf.contents(section)) if section else b""
-        position, last, unpack = 0, len(data) - _RECORD.size, _RECORD.unpack_from
-        while position <= last:
-            form, key, size = unpack(data, position)
-            if form == 4:
-                payload = data[position + 4 : (position := position + 4 + size)]
-            else:
-                payload = data[position + 2 : (position := position + 4)]
-            found[key] = found[key] + payload if key in found else payload
-        if position > len(data):
-            raise Damaged(f"section .nv.info.{function} ends inside a record")
-        self._function_attributes[function] = found
+        name = f".nv.info.{function}"
+        section = self._by_name.get(name)
+        data = self.data[section.offset : section.offset + section.size] if section else b""
+        records = _USUAL_RECORDS.findall(data)
+        found = {record[1]: record for record in records}
+        if len(found) < len(records) or (section and len(b"".join(records)) != section.size):
+            joined: dict[int, list[bytes]] = {}
+            for record in self._split(name):
+                joined.setdefault(record[1], []).append(record)
+            found = {key: b"".join(some) for key, some in joined.items()}
+        self._records[function] = found
         return found
 
     def section(self, name: str) -> Section | None:
@@ -173,8 +189,8 @@ class Cubin:
     def _banks(self) -> dict[str, list[Section]]:
         found: dict[str, list[Section]] = {}
         for section in self._elf.sections:
-            if section.name.startswith(".nv.constant"):
-                found.setdefault(section.name[12:].partition(".")[2], []).append(section)
+            if (name := section.name)[:12] == ".nv.constant":
+                found.setdefault(name[name.find(".", 12) + 1 :], []).append(section)
         return found
 
     def symbol_name(self, number: int) -> str:
@@ -215,60 +231,64 @@ class Cubin:
 
     @cached_property
     def _functions(self) -> list[Code]:
-        symbols, relocations = self._function_symbols(), self._relocations()
-        figures = {
-            (key, int.from_bytes(payload[:4], "little")): int.from_bytes(payload[4:], "little")
-            for key, _, payload in self._attributes(".nv.info")
-            if len(payload) == 8
-        }
-        found = []
+        symbols, relocations, figures = self._function_symbols(), self._relocations(), self._figures()
+        registers, stacks, frames = (figures[key] for key in _FIGURES)
+        rows, found = self.symbols[0], []
         for index, section in enumerate(self._elf.sections):
-            if not section.name.startswith(".text."):
+            title, kind, offset, size, _, info = section
+            if title[:6] != ".text.":
                 continue
-            name, inside = section.name.removeprefix(".text."), symbols.get(index, [])
-            own = next((symbol for symbol in inside if symbol.start == 0), None)
-            if own is None or section.type != elf.SHT_PROGBITS:
-                raise Damaged(f"section {section.name} holds no function")
-            stack = figures.get((Attribute.MIN_STACK_SIZE, own.number), 0)
-            shared = self._by_name.get(f".nv.shared.{name}")
-            resources = Resources(
-                registers=figures.get((Attribute.REGCOUNT, own.number), section.info >> 24),
-                stack=None if stack == _UNBOUNDED else stack,
-                shared=shared.size if shared else 0,
+            name, inside = title[6:], symbols.pop(index, ())
+            own = inside[0] if len(inside) == 1 else next((number for number in inside if not rows[number][4]), None)
+            if own is None or rows[own][4] or kind != elf.SHT_PROGBITS:
+                raise Damaged(f"section {title} holds no function")
+            stack, shared, frame = stacks.get(own, 0), self._by_name.get(f".nv.shared.{name}"), frames.get(own, 0)
+            resources = _resources(
+                registers.get(own, info >> 24), None if stack == _UNBOUNDED else stack, shared.size if shared else 0
             )
-            callees = _callees(section, inside) if len(inside) > 1 else []
-            head = (name, section.offset, section.size, own.is_kernel, resources, callees, relocations.get(index, []))
-            frame = max([figures.get((Attribute.FRAME_SIZE, symbol.number), 0) for symbol in inside])
-            found.append(Code(*head, index, own.number, frame))
-        if stray := set(symbols) - {0} - {i for i, s in enumerate(self._elf.sections) if s.name[:6] == ".text."}:
-            raise Damaged(f"function {symbols[min(stray)][0].name} lies in no code section")
-        for first, second in pairwise(sorted((code.offset, code.offset + code.size) for code in found)):
+            callees: Sequence[tuple[str, int, int]] = ()
+            if len(inside) > 1:
+                callees, frame = self._callees(section, inside), max([frames.get(number, 0) for number in inside])
+            is_kernel, relocated = bool(rows[own][2] & _STO_CUDA_ENTRY), relocations.get(index, ())
+            found.append(Code(name, offset, size, is_kernel, resources, callees, relocated, index, own, frame))
+        if stray := set(symbols) - {0}:
+            raise Damaged(f"function {self.symbol_name(symbols[min(stray)][0])} lies in no code section")
+        for first, second in pairwise(sorted([(code.offset, code.offset + code.size) for code in found])):
             if first[1] > second[0]:
                 raise Damaged("two code sections overlap")
         return found
 
-    def _function_symbols(self) -> dict[int, list[_Symbol]]:
-        """The function symbols of each section, by its index."""
-        rows, names = self.symbols
-        found: dict[int, list[_Symbol]] = {}
-        for number, (name, info, other, home, start, size) in enumerate(rows):
-            if info & 0xF == _STT_FUNC:
-                symbol = _Symbol(number, string_at(names, name), start, size, bool(other & _STO_CUDA_ENTRY))
-                found.setdefault(home, []).append(symbol)
+    def _figures(self) -> dict[int, dict[int, int]]:
+        """For each key in .nv.info, the value of each symbol. As a rule, all its records are of that one shape."""
+        section = self._by_name.get(".nv.info")
+        data = bytes(self._elf.contents(section)) if section else b""
+        if len(data) % 12 or data[0::12].strip(b"\4") or data[2::12].strip(b"\x08") or data[3::12].strip(b"\0"):
+            data = b"".join(record for record in split_records(data) if len(record) == 12)
+        found: dict[int, dict[int, int]] = defaultdict(dict)
+        for key, symbol, value in struct.iter_unpack("<xB2xII", data):
+            found[key][symbol] = value
+        return found
+
+    def _function_symbols(self) -> dict[int, list[int]]:
+        """The numbers of the function symbols of each section, by its index."""
+        found: dict[int, list[int]] = {}
+        for number, row in enumerate(self.symbols[0]):
+            if row[1] & 0xF == _STT_FUNC:
+                found.setdefault(row[3], []).append(number)
         return found
 
     def _relocations(self) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}
-        for section in self._elf.sections:
-            if self._elf.is_64_bit and section.type in (elf.SHT_REL, elf.SHT_RELA):
-                rows = self._elf.records(section, "<QQ" if section.type == elf.SHT_REL else "<QQq")
+        for section in self._elf.sections if self._elf.is_64_bit else ():
+            if section.type in _RELOCATIONS and section.size and not section.name.endswith(".debug_frame"):
+                rows = self._elf.records(section, _RELOCATIONS[section.type])
                 found.setdefault(section.info, []).extend(row[0] for row in rows)
         return found
 
-
-def _callees(section: Section, symbols: list[_Symbol]) -> list[tuple[str, int, int]]:
-    """Each runs to the next one's start. Their symbols read `$CALLER$CALLEE`."""
-    names = {symbol.start: symbol.name.rpartition("$")[2] for symbol in symbols if symbol.start}
-    if any(start > section.size for start in names):
-        raise Damaged(f"a function starts outside section {section.name}")
-    return [(names[start], start, end - start) for start, end in pairwise([*sorted(names), section.size])]
+    def _callees(self, section: Section, symbols: Sequence[int]) -> list[tuple[str, int, int]]:
+        """Each runs to the next one's start. Their symbols read `$CALLER$CALLEE`."""
+        rows = self.symbols[0]
+        names = {rows[number][4]: self.symbol_name(number).rpartition("$")[2] for number in symbols if rows[number][4]}
+        if max(names, default=0) > section.size:
+            raise Damaged(f"a function starts outside section {section.name}")
+        return [(names[start], start, end - start) for start, end in pairwise([*sorted(names), section.size])]

@@ -53,6 +53,7 @@ class Elf:
         if start and stride != layout.size:
             raise Damaged(f"its section headers are {stride} bytes long")
         self.table = start
+        self._segments_end = segments + segment_count * segment_size if segment_count else 0
         self._stride = stride
         self.sections = self._read_sections(layout, start, count, names) if start else []
 
@@ -73,7 +74,10 @@ class Elf:
         _, _, offset, size, _, _ = rows[names_index]
         self._require(offset, size, "the table of section names")
         names = bytes(self.view[offset : offset + size])
-        return [Section(string_at(names, row[0]), *row[1:]) for row in rows]
+        if not (names.isascii() and names.endswith(b"\0") and max(rows)[0] < size):
+            return [Section(string_at(names, row[0]), *row[1:]) for row in rows]
+        text, new = names.decode(), tuple.__new__  # The same, in half the time.
+        return [new(Section, (text[at : text.find("\0", at)], a, b, c, d, e)) for at, a, b, c, d, e in rows]
 
     def header_of(self, index: int) -> int:
         """Where the header of a section is."""
@@ -90,9 +94,15 @@ class Elf:
 
     def check_extents(self) -> None:
         """Require the contents of every section of a standard type to be there."""
+        size = len(self.view)
         for section in self.sections:
-            if section.offset + section.size > len(self.view) and _has_contents(section.type):
+            if section.offset + section.size > size and _has_contents(section.type):
                 self.contents(section)
+
+    def extent(self) -> int:
+        """Where its last table or section ends."""
+        ends = (s.offset + s.size for s in self.sections if s.type != SHT_NOBITS)
+        return min(len(self.view), max(64, self._segments_end, self.header_of(len(self.sections)), *ends))
 
     def records(self, section: Section, layout: str) -> Iterator[tuple[int, ...]]:
         """The entries of a table section, each unpacked by the struct format `layout`."""

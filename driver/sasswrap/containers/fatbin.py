@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
 
-from sasswrap.containers import compression, cubin
+from sasswrap.containers import compression, cubin, spool
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
+
+if TYPE_CHECKING:
+    from sasswrap.files import Buffer
 
 MAGIC = b"\x50\xed\x55\xba"
 
@@ -21,6 +28,10 @@ _PTX = 1
 _LTO = 8
 _LIKELY_SAVING = 0.07
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
+_ANY_HEADER = re.compile(MAGIC)
+_USUAL_HEADER = MAGIC + b"\1\0\x10\0"
+_ENTRY_VERSION = b"\1\1"
+_NOT_PADDING = re.compile(rb"[^\0]")
 
 
 @dataclass
@@ -43,19 +54,19 @@ class _Entry:
     def arch(self) -> str:
         return f"sm_{self.sm}" + "".join(text for bit, text in _SUFFIXES.items() if self.flags & bit)
 
-    def contents(self) -> bytes:
+    def contents(self) -> Buffer | memoryview:
         if not self.compressed:
-            return bytes(self.payload)
-        return compression.unpack(self.flags, bytes(self.payload[: self.packed_size]), self.unpacked_size)
+            return self.payload
+        return compression.unpack(self.flags, self.payload[: self.packed_size], self.unpacked_size)
 
-    def fill(self, data: bytes) -> None:
+    def fill(self, data: Buffer) -> None:
         """Hold `data` in the same encoding, and in the same room if it fits."""
         if self.compressed:
             self.unpacked_size, self.effort = len(data), 0
             struct.pack_into("<Q", self.header, 56, len(data))
             data = compression.pack(self.flags, data, self.effort)
             self.packed_size = len(data)
-        self.payload = data.ljust(max(len(self.payload), _aligned(len(data))), b"\0")
+        self.payload = spool.to_bytes(data).ljust(max(len(self.payload), _aligned(len(data))), b"\0")
 
     @property
     def can_shrink(self) -> bool:
@@ -66,7 +77,7 @@ class _Entry:
 
     def pack_harder(self) -> None:
         self.effort += 1
-        packed = compression.pack(self.flags, self.contents(), self.effort)
+        packed = compression.pack(self.flags, spool.collect([memoryview(self.contents())]), self.effort)
         if len(packed) < self.packed_size:
             self.payload, self.packed_size = packed, len(packed)
             self.trim()
@@ -79,7 +90,7 @@ class _Entry:
 def rewrite_file(view: memoryview, place: Place, visit: Visitor) -> bytes | None:
     """Rewrite a file of fatbins. If it is a single one, nothing points into it, and it may grow."""
     size = _size_at(view, 0, place)
-    if MAGIC in bytes(view[size:]):
+    if _ANY_HEADER.search(view, size):
         return bytes(view) if rewrite_section(view, place, visit) else None
     new = _rewrite(view[:size], place, visit, may_grow=True)
     return new and new + view[size:]
@@ -88,11 +99,8 @@ def rewrite_file(view: memoryview, place: Place, visit: Visitor) -> bytes | None
 def rewrite_section(view: memoryview, place: Place, visit: Visitor) -> bool:
     """Rewrite, in place, the fatbins that lie in a row with zeros between them. True if any changed."""
     position, count, changed = 0, 0, False
-    while position < len(view):
-        if view[position] == 0:
-            position += 1
-            continue
-        count += 1
+    while start := _NOT_PADDING.search(view, position):
+        position, count = start.start(), count + 1
         here = place.within(f" fatbin {count}")
         end = position + _size_at(view, position, here)
         if new := _rewrite(view[position:end], here, visit, may_grow=False):
@@ -100,6 +108,32 @@ def rewrite_section(view: memoryview, place: Place, visit: Visitor) -> bool:
             changed = True
         position = end
     return changed
+
+
+def scan_data(view: memoryview, offset: int, place: Place, visit: Visitor) -> None:
+    """Show the fatbins that a program keeps as plain data, in a section that starts at `offset` in its file.
+
+    Such bytes count as a fatbin only if they are aligned and all their entries add up. They are never rewritten.
+    """
+    for window in range(0, len(view), spool.PIECE):
+        if not (inside := place.entered()):
+            continue
+        for start in _headers(bytes(view[window : window + spool.PIECE + len(_USUAL_HEADER) - 1]), offset + window):
+            here = inside.within(f" fatbin at {offset + window + start:#x}")
+            try:
+                entries = _entries(view[window + start :][: _size_at(view, window + start, here)], _HEADER.size, here)
+            except Damaged:
+                continue
+            if all(entry.header[2:4] == _ENTRY_VERSION for entry in entries):
+                for number, entry in enumerate(entries, 1):
+                    _visit(entry, here.within(f" entry {number}"), visit)
+
+
+def _headers(data: bytes, offset: int) -> Iterator[int]:
+    start = -1
+    while (start := data.find(_USUAL_HEADER, start + 1)) >= 0:
+        if (offset + start) % 4 == 0:
+            yield start
 
 
 def _aligned(size: int) -> int:
@@ -132,7 +166,8 @@ def _entries(view: memoryview, position: int, place: Place) -> list[_Entry]:
 def _rewrite(view: memoryview, place: Place, visit: Visitor, may_grow: bool) -> bytes | None:
     magic, version, header_size, room = _HEADER.unpack_from(view)
     entries = _entries(view, header_size, place)
-    changed = [_visit(entry, place.within(f" entry {n}"), visit) for n, entry in enumerate(entries, 1)]
+    places = (place.within(f" entry {number}").entered() for number in range(1, len(entries) + 1))
+    changed = [_visit(entry, here, visit) for entry, here in zip(entries, places, strict=True) if here]
     if not any(changed):
         return None
     excess = _shrink(entries, room)
@@ -171,31 +206,46 @@ def _visit(entry: _Entry, place: Place, visit: Visitor) -> bool:
     if entry.kind == _PTX:
         return _visit_ptx(entry, place, visit)
     if entry.kind not in (_CUBIN, _CUBIN_GROUP):
-        visit(Image("lto" if entry.kind == _LTO else "unknown", entry.arch, b""), place)
+        visit(Image("lto" if entry.kind == _LTO else "unknown", entry.arch, b"", stored=entry.payload), place)
         return False
     try:
         data = entry.contents()
         sizes = _group_sizes(entry, len(data)) if entry.kind == _CUBIN_GROUP else [len(data)]
-        images = [cubin.read_image(data[sum(sizes[:n]) : sum(sizes[: n + 1])]) for n in range(len(sizes))]
     except Damaged as cause:
         raise place.damaged(cause) from None
-    parts = [visit(image, place) or image.data for image in images]
-    if entry.kind == _CUBIN_GROUP and [len(part) for part in parts] != sizes:
-        raise Error(f"{place.label}: a cubin packed by --concat cannot change its size. Build through sasswrap-nvcc.")
-    if (new := b"".join(parts)) == data:
-        return False
-    entry.fill(new)
-    return True
+    parts: list[bytes | memoryview] = []
+    changed = False
+    for start, end in pairwise([0, *accumulate(sizes)]):
+        old = memoryview(data)[start:end]
+        new = _visit_cubin(data if len(sizes) == 1 else old, place, visit)
+        if new and entry.kind == _CUBIN_GROUP and sum(map(len, new)) != len(old):
+            raise Error(
+                f"{place.label}: a cubin packed by --concat cannot change its size. Build through sasswrap-nvcc."
+            )
+        parts, changed = parts + list(new or [old]), changed or bool(new)
+    if changed:
+        entry.fill(spool.collect(parts))
+    return changed
+
+
+def _visit_cubin(data: Buffer | memoryview, place: Place, visit: Visitor) -> tuple[bytes, memoryview] | None:
+    """The changed cubin, with what follows it."""
+    old, rest = spool.split_elf(data)
+    try:
+        image = cubin.read_image(old)
+    except Damaged as cause:
+        raise place.damaged(cause) from None
+    return None if (new := visit(image, place) or old) == old else (new, rest)
 
 
 def _visit_ptx(entry: _Entry, place: Place, visit: Visitor) -> bool:
     try:
-        text = entry.contents().rstrip(b"\0")
+        text = spool.without_final_zeros(entry.contents())
     except Damaged as cause:
         raise place.damaged(cause) from None
     if (new := visit(Image("ptx", entry.arch, text), place)) in (None, text):
         return False
-    entry.fill(bytes(new or b"") + b"\0")
+    entry.fill(spool.collect([new or b"", b"\0"]))
     return True
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sasswrap.containers import bundle, fatbin
-from sasswrap.containers.elf import ET_REL, SHT_NOBITS, Elf
+from sasswrap.containers.elf import ET_REL, SHT_NOBITS, SHT_PROGBITS, Elf
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
@@ -11,9 +11,11 @@ _FINAL = ".nv_fatbin"
 _RELOCATABLE = "__nv_relfatbin"
 _BUNDLES = ".hip_fatbin"
 _NEW_DRIVERS = ".llvm.offloading"
+_DATA = (".data", ".rodata", ".ldata", ".lrodata")
 
 
-def rewrite(view: memoryview, place: Place, visit: Visitor) -> bool:
+def rewrite(view: memoryview, place: Place, visit: Visitor, in_data: bool = False) -> bool:
+    """`in_data` also shows the fatbins that lie in data sections, which cannot be changed."""
     try:
         elf = Elf(view)
         elf.check_extents()
@@ -32,7 +34,9 @@ def rewrite(view: memoryview, place: Place, visit: Visitor) -> bool:
         if section.name == _BUNDLES:
             changed.append(bundle.rewrite_section(elf.contents(section), place, visit))
         elif elf.type == ET_REL and section.name.startswith(f"{bundle.MAGIC.decode()}hip"):
-            visit(Image("lto", bundle.arch_of(section.name), b""), place)
+            visit(Image("lto", bundle.arch_of(section.name), b"", stored=elf.contents(section)), place)
         elif elf.type == ET_REL and section.name == _NEW_DRIVERS:
-            visit(Image("unknown", "", b""), place)
+            visit(Image("unknown", "", b"", stored=elf.contents(section)), place)
+        elif in_data and section.type == SHT_PROGBITS and section.name.startswith(_DATA):
+            fatbin.scan_data(elf.contents(section), section.offset, place, visit)
     return any(changed)

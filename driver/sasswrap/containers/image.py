@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 from sasswrap.errors import Damaged
 
@@ -18,6 +18,8 @@ class Image:
     data: bytes
     final: bool = True
     """False while a device link is still to come."""
+    stored: bytes | memoryview = field(default=b"", compare=False, repr=False, kw_only=True)
+    """For a kind that is not read, its bytes as the file holds them, by which two such images can be compared."""
     max_registers: int | None = None
     """For PTX, the limit on the command line of the ptxas that will compile it."""
     toolchain: str | None = None
@@ -31,9 +33,15 @@ class Place:
     """The way from a file to an image in it, such as `libx.a(k.o) fatbin 1 entry 2`."""
 
     label: str
+    gate: Callable[[], bool] | None = field(default=None, compare=False, repr=False)
+    """It is asked once for each part of the file that is unpacked as a whole, and a False skips that part."""
 
     def within(self, step: str) -> Place:
-        return replace(self, label=self.label + step)
+        return Place(self.label + step, self.gate)
+
+    def entered(self) -> Place | None:
+        """This place as a part that is to be read, or None if the gate skips it."""
+        return self if self.gate is None else Place(self.label) if self.gate() else None
 
     def damaged(self, cause: Damaged | str) -> Damaged:
         return Damaged(f"{self.label} is truncated or damaged: {cause}. Rebuild it or fetch it again.")

@@ -6,7 +6,21 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sasswrap import files
-from sasswrap.containers import amdgpu, archive, bundle, cubin, elf, embedded, fatbin, host, llvm, ptx, regions, spirv
+from sasswrap.containers import (
+    amdgpu,
+    archive,
+    bundle,
+    cubin,
+    elf,
+    embedded,
+    fatbin,
+    host,
+    llvm,
+    ptx,
+    regions,
+    spirv,
+    spool,
+)
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
 
@@ -32,24 +46,29 @@ class UnknownFormat(Error):
 
 def rewrite(path: str, visit: Visitor) -> tuple[Buffer, bool]:
     """The contents of `path` with the visitor's changes, and whether there were any. The file stays as it is."""
-    return _walk(path, files.load(path, writable=True), visit)
+    return _walk(Place(path), files.load(path, writable=True), visit)
 
 
 def scan(path: str, see: Callable[[Image, Place], object]) -> None:
     """Show each image to `see`, with one in memory at a time."""
+    scan_buffer(files.load(path), Place(path), see)
+
+
+def scan_buffer(buffer: Buffer, place: Place, see: Callable[[Image, Place], object], in_data: bool = False) -> None:
+    """`in_data` also shows the fatbins that a host file keeps as plain data, where no pass can reach them."""
 
     def visit(image: Image, place: Place) -> None:
         see(image, place)
 
-    _walk(path, files.load(path), visit)
+    _walk(place, buffer, visit, in_data)
 
 
-def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
+def _walk(place: Place, buffer: Buffer, visitor: Visitor, in_data: bool = False) -> tuple[Buffer, bool]:
     def visit(image: Image, place: Place) -> bytes | None:
         files.release(buffer)
-        return visitor(image, place)
+        return visitor(image, inside) if (inside := place.entered()) else None
 
-    view, place = memoryview(buffer), Place(path)
+    view, path = memoryview(buffer), place.label
     if read := next((read for recognises, read in _BARE_IMAGES if recognises(view)), None):
         new = _rewrite_image(read, view, place, visit)
     elif bundle.is_bundle(view):
@@ -57,10 +76,10 @@ def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
     elif view[:4] == fatbin.MAGIC:
         new = fatbin.rewrite_file(view, place, visit)
     elif view[:4] == elf.MAGIC:
-        return buffer, host.rewrite(view, place, visit)
+        return buffer, host.rewrite(view, place, visit, in_data)
     elif view[:8] == archive.MAGIC:
         members = archive.members(view, place)
-        changed = [_rewrite_member(body, place.within(f"({name})"), visit) for name, body in members]
+        changed = [_rewrite_member(body, place.within(f"({name})"), visit, in_data) for name, body in members]
         return buffer, any(changed)
     elif view[:8] == archive.THIN_MAGIC:
         raise Error(f"{path} is a thin archive, which holds no code itself. Name its members instead.")
@@ -70,6 +89,12 @@ def _walk(path: str, buffer: Buffer, visitor: Visitor) -> tuple[Buffer, bool]:
         what = "is empty" if not view else "is not device code, nor an object, archive, library or executable"
         raise UnknownFormat(f"{path} {what}. Name a file that a GPU compiler or a linker wrote.")
     return (buffer, False) if new is None else (new, True)
+
+
+def may_hold_compiled_code(head: bytes) -> bool:
+    """Whether a file that starts so is a binary container, PTX or SPIR-V, and not IR or a thin archive."""
+    known = head[:4] in (elf.MAGIC, fatbin.MAGIC) or head[:8] == archive.MAGIC
+    return known or bundle.is_bundle(head) or spirv.is_spirv(head) or ptx.is_ptx(head)
 
 
 def is_host_file(head: bytes) -> bool:
@@ -83,14 +108,16 @@ def images(path: str) -> list[tuple[Image, Place]]:
 
 
 def _rewrite_image(read: Callable[[bytes], Image], view: memoryview, place: Place, visit: Visitor) -> bytes | None:
+    if not (inside := place.entered()):
+        return None
     try:
-        image = read(bytes(view))
+        image = read(spool.to_bytes(view))
     except Damaged as cause:
         raise place.damaged(cause) from None
-    return visit(image, place)
+    return visit(image, inside)
 
 
-def _rewrite_member(view: memoryview, place: Place, visit: Visitor) -> bool:
+def _rewrite_member(view: memoryview, place: Place, visit: Visitor, in_data: bool) -> bool:
     if read := next((read for recognises, read in _BINARY_IMAGES if recognises(view)), None):
         if (new := _rewrite_image(read, view, place, visit)) is None:
             return False
@@ -104,4 +131,4 @@ def _rewrite_member(view: memoryview, place: Place, visit: Visitor) -> bool:
         return bundle.rewrite_section(view, place, visit)
     if view[:4] == llvm.BITCODE:
         visit(Image("host-lto", "", b""), place)
-    return view[:4] == elf.MAGIC and host.rewrite(view, place, visit)
+    return view[:4] == elf.MAGIC and host.rewrite(view, place, visit, in_data)

@@ -12,6 +12,7 @@ from sasswrap import files
 from sasswrap.cache.store import REPORTS
 from sasswrap.config.document import Document
 from sasswrap.config.settings import CacheSettings
+from sasswrap.engine.findings import Outcome
 from sasswrap.errors import Damaged, Error
 from sasswrap.reporting import records
 from sasswrap.reporting.records import Product, Record
@@ -36,8 +37,19 @@ class Build:
     """Outputs that passes had worked on, left out as something else has written them since."""
     outdated: dict[str, list[str]] = field(default_factory=dict)
     """For each config, the outputs that were built before its last edit."""
+    probes: list[str] = field(default_factory=list)
+    """The sources of failed compiles that are left out, as they only asked what the compiler can do."""
     unreadable: list[str] = field(default_factory=list)
     """What is wrong with each record in the cache that could not be read. It may be another project's."""
+
+
+def last(folder: str | None, config: Document | None, with_stale: bool = False, track: Track = iter) -> Build:
+    """The build in `folder`, or else in SASSWRAP_REPORT_DIR, or else the project's."""
+    if folder:
+        return in_folder(folder, track)
+    if folder := os.environ.get("SASSWRAP_REPORT_DIR"):  # The first wrapped call makes it.
+        return in_folder(folder, track) if os.path.lexists(folder) else Build(folder)
+    return of_project(config, with_stale, track)
 
 
 def in_folder(folder: str, track: Track = iter) -> Build:
@@ -51,7 +63,7 @@ def in_folder(folder: str, track: Track = iter) -> Build:
         except Damaged:
             if _RECORD_NAME.fullmatch(path):  # Not so the empty file of `sasswrap report --json > DIR/report.json`.
                 raise
-    return Build(folder, _latest(filter(None, found)))
+    return _drop_probes(Build(folder, _latest(filter(None, found))))
 
 
 def of_project(config: Document | None, with_stale: bool = False, track: Track = iter) -> Build:
@@ -68,6 +80,7 @@ def of_project(config: Document | None, with_stale: bool = False, track: Track =
     own = _own({path: head for path, head in heads.items() if head}, config)
     build.records = _latest(filter(None, map(records.read, track(own))))
     if not with_stale:
+        _drop_probes(build)
         _drop_stale(build)
     _note_outdated(build)
     return build
@@ -112,6 +125,27 @@ def _latest(found: Iterable[Record]) -> list[Record]:
             written.add(name)
         kept += [record] if record.products else []
     return kept
+
+
+def _drop_probes(build: Build) -> Build:
+    """A probe of any build system reads no file, writes none, or deletes its source afterwards.
+
+    A source that is not there tells that only if the records are still beside the build that they are of.
+    """
+    is_here = any(os.path.isfile(s) for record in build.records if not record.failed for s in record.sources)
+
+    def is_probe(record: Record) -> bool:
+        if not record.failed or record.error or any(f.outcome is Outcome.FLAGGED for f in record.findings):
+            return False
+        sources = [source for source in record.sources if source not in _NO_FILES]
+        if all(path == os.devnull for path in record.outputs) or (record.sources and not sources):
+            return True
+        return is_here and bool(sources) and not any(map(os.path.exists, sources))
+
+    probes = list(filter(is_probe, build.records))
+    build.probes = [source for record in probes for source in record.sources]
+    build.records = [record for record in build.records if not any(record is probe for probe in probes)]
+    return build
 
 
 def _drop_stale(build: Build) -> None:

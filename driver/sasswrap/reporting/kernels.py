@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from sasswrap.config.names import demangle
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.ir.kinds import TITLES
+from sasswrap.reporting.wording import near, some, spill_line
 
 Figures = dict[str, int | None]
+_MAX_EDITED_LINES = 8
 
 BY_WEIGHT = (
     Outcome.FLAGGED,
@@ -32,6 +35,9 @@ class Kernel:
     function: str | None
     caller: str | None
     findings: list[Finding] = field(default_factory=list)
+    spill_lines: list[dict[str, Any]] = field(default_factory=list)
+    edited_lines: list[dict[str, Any]] = field(default_factory=list)
+    """The source lines of the instructions that were rewritten, or would be."""
 
     @property
     def target(self) -> str:
@@ -47,6 +53,14 @@ class Kernel:
     @property
     def outcome(self) -> Outcome:
         return min((finding.outcome for finding in self.findings), key=BY_WEIGHT.index)
+
+    @property
+    def source_lines(self) -> list[str]:
+        """A sentence for the lines that spill, and one for those that are edited."""
+        spills = some(map(spill_line, self.spill_lines))
+        edits = some((f"{near(line['file'])}:{line['line']}" for line in self.edited_lines), _MAX_EDITED_LINES)
+        verb = "edited" if self.sites(Outcome.REWROTE) else "would edit"
+        return [f"spills at {spills}"] * bool(spills) + [f"{verb} {edits}"] * bool(edits)
 
     def sites(self, outcome: Outcome) -> int:
         return sum(finding.rewritten for finding in self.findings if finding.outcome is outcome)
@@ -74,6 +88,8 @@ class Kernel:
             "would_rewrite": self.sites(Outcome.WOULD_REWRITE),
             "before": self.before,
             "after": self.after,
+            "spill_lines": self.spill_lines,
+            "edited_lines": self.edited_lines,
             "findings": [finding.record() for finding in self.findings],
         }
 

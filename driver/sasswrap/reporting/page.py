@@ -86,7 +86,7 @@ def _kernel(file: int, kernel: Kernel, share: int) -> dict[str, object]:
         "before": kernel.before,
         "after": None if kernel.after == kernel.before else kernel.after,
         "findings": [_finding(finding, share) for finding in kernel.findings],
-    }
+    } | ({"source": list(map(printable, lines))} if (lines := kernel.source_lines) else {})
 
 
 def _finding(finding: Finding, share: int) -> dict[str, object]:

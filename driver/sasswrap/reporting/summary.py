@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 from sasswrap import counters
+from sasswrap.binaries.selection import Filter
 from sasswrap.engine.findings import Outcome
-from sasswrap.reporting import blocks, kernels, verdict
+from sasswrap.reporting import blocks, kernels, source_lines, verdict
 from sasswrap.reporting.builds import Build
 from sasswrap.reporting.kernels import Kernel
 from sasswrap.reporting.records import Record
@@ -24,15 +24,19 @@ class StepTime(NamedTuple):
 
 
 class Summary:
-    def __init__(self, build: Build, wanted: Callable[[Kernel], bool] = lambda kernel: True) -> None:
-        """`wanted` chooses the functions to list. The verdict is on all."""
+    def __init__(self, build: Build, chosen: Filter | None = None) -> None:
+        """`chosen` has the functions to list. The verdict is on all."""
         self.build = build
         ordered = sorted(build.records, key=lambda record: (not record.sources, record.sources, record.outputs))
         calls = [(record, kernels.gather(record.findings)) for record in ordered]
         self.blocks = blocks.tally(calls)
         self.verdict = verdict.judge(build, calls, self.blocks)
-        self.calls = [(record, list(filter(wanted, found))) for record, found in calls]
+        self.calls = [(record, [k for k in found if not chosen or _is_chosen(k, chosen)]) for record, found in calls]
         self.kernels = [kernel for _, found in self.calls for kernel in found]
+
+    def add_source_lines(self) -> None:
+        for record, found in self.calls:
+            source_lines.attach(record, found)
 
     def totals(self) -> dict[str, int]:
         cache = Counter(record.cache for record in self.build.records)
@@ -85,6 +89,10 @@ class Summary:
 
     def document(self) -> dict[str, object]:
         return self.head() | {"files": [_file(record, found) for record, found in self.calls]}
+
+
+def _is_chosen(kernel: Kernel, chosen: Filter) -> bool:
+    return chosen.wants_symbols(list(filter(None, (kernel.function, kernel.caller)))) and chosen.wants_arch(kernel.arch)
 
 
 def _with_each_outcome(found: list[Kernel]) -> Counter[Outcome]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 
 from sasswrap import counters
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.reporting.kernels import BY_WEIGHT, Figures, Kernel, figures
 from sasswrap.reporting.records import Record
 from sasswrap.reporting.summary import Summary
-from sasswrap.reporting.wording import count, duration, near, some
+from sasswrap.reporting.wording import aligned, count, duration, near, some
 
 
 def lines(summary: Summary) -> Iterator[str]:
@@ -34,6 +34,8 @@ def conclusion(summary: Summary) -> Iterator[str]:
     yield from (f"problem: {text}" for text in summary.verdict.problems)
     if gone := summary.build.gone:
         yield f"left out: {count(len(gone), 'output')} whose file or source is gone; --all shows those too"
+    if probes := summary.build.probes:
+        yield f"left out: the failed compile of {some(map(near, probes))}, as a probe of the compiler"
     totals, problems = summary.totals(), summary.verdict.problems
     parts = [
         f"{count(totals['files'], 'file')} ({count(totals['hits'], 'cache hit')})",
@@ -47,13 +49,6 @@ def conclusion(summary: Summary) -> Iterator[str]:
             parts.append(f"{totals[functions]:,} {verb}" + f" at {count(totals[sites], 'site')}" * bool(totals[sites]))
     parts += [f"{totals[name]:,} {name}" for name in ("flagged", "declined", "failed") if totals[name]]
     yield f"{', '.join(parts)}: {count(len(problems), 'problem') if problems else 'no problems'}"
-
-
-def _aligned(rows: Sequence[Sequence[str]], numeric: Collection[int]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for *cells, last in rows:
-        padded = (cell.rjust(widths[n]) if n in numeric else cell.ljust(widths[n]) for n, cell in enumerate(cells))
-        yield f"  {'  '.join(padded)}  {last}".rstrip()
 
 
 def _heading(record: Record) -> str:
@@ -73,7 +68,11 @@ def _kernels(kernels: list[Kernel]) -> Iterator[str]:
         resources = [_change(name, *figures(finding)) for name in names]
         title = kernel.title + (f": {finding.message}" if finding.message else "")
         rows.append([kernel.target, finding.id, outcome, sites, *resources, title])
-    return _aligned(rows, numeric=range(3, 4 + len(names)))
+    header, *lines = aligned(rows, numeric=range(3, 4 + len(names)))
+    yield header
+    for (kernel, _), line, following in zip(shown, lines, [*shown[1:], None], strict=True):
+        yield line
+        yield from (f"      {text}" for text in kernel.source_lines if not following or following[0] is not kernel)
 
 
 def _worth_a_row(kernel: Kernel) -> list[Finding]:
@@ -96,7 +95,7 @@ def _blocks(summary: Summary) -> Iterator[str]:
         told = ", ".join(f"{outcomes[outcome]:,} {outcome.value}" for outcome in BY_WEIGHT if outcome in outcomes)
         rows.append([f"{work.block.block} {work.block.id}", work.block.mode, f"{work.sites:,}", told or "none"])
     if summary.blocks:
-        yield from ("blocks:", *_aligned(rows, numeric=[2]), "")
+        yield from ("blocks:", *aligned(rows, numeric=[2]), "")
 
 
 def _times(summary: Summary) -> Iterator[str]:
@@ -104,5 +103,5 @@ def _times(summary: Summary) -> Iterator[str]:
     spent, saved = sum(record.seconds for record in records), sum(step.saved for step in steps)
     yield f"time: {duration(spent)} in {count(len(records), 'call')}; the cache saved {duration(saved)}"
     rows = [[step.name, *(duration(value) if value else "" for value in step[1:]), ""] for step in steps]
-    yield from _aligned([["step", "ran", "saved", ""], *rows], numeric=[1, 2])
+    yield from aligned([["step", "ran", "saved", ""], *rows], numeric=[1, 2])
     yield ""

@@ -9,11 +9,13 @@ from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from sasswrap.containers import cubin as container
+from sasswrap.containers import spool
 from sasswrap.containers.cubin import Attribute, Code, Cubin
 from sasswrap.ir.figures import Figures, spills
 from sasswrap.ir.figures.spills import Access
 
 _RESERVED_SHARED = 1024
+_NO_SPILLS = {"spills": 0, "spill_stores": 0, "spill_loads": 0}
 # The parts of .nv.callgraph, each of which starts with a row that holds its number.
 _CALLS, _ADDRESS_TAKEN, _CALLS_INDIRECTLY = -1, -2, -3
 _SYSTEM_CALLS = frozenset(("vprintf", "malloc", "free", "__assertfail"))
@@ -22,11 +24,17 @@ _SYSTEM_CALLS = frozenset(("vprintf", "malloc", "free", "__assertfail"))
 def of_cubin(data: bytes) -> dict[str, Figures]:
     """The figures of each kernel, and of each device function that has a section of its own. Raises `Damaged`."""
     cubin = container.parse(data)
-    return {code.name: reader(cubin).figures(code) for code in cubin.functions()}
+    found = Reader(cubin)
+    return {code.name: found.figures(code) for code in cubin.functions()}
+
+
+def reader(cubin: Cubin) -> Reader:
+    """A cubin's functions are asked about in a row. The last reader is kept, unless it would keep much memory."""
+    return Reader(cubin) if len(cubin.data) > spool.LARGE else _last_reader(cubin)
 
 
 @lru_cache(maxsize=1)
-def reader(cubin: Cubin) -> Reader:
+def _last_reader(cubin: Cubin) -> Reader:
     return Reader(cubin)
 
 
@@ -38,29 +46,27 @@ class Reader:
     def figures(self, code: Code) -> Figures:
         if not code.is_kernel:
             return _spill_figures(self.spills(code)) | {"size": code.size}
-        cubin, attributes = self._cubin, self._cubin.attributes(code.name)
+        cubin, records, resources = self._cubin, self._cubin.records(code.name), code.resources
+        stack, shared = resources.stack, resources.shared
         reached = self._reached(code) if code.symbol in self._calls else [code]
         spilled: list[Access] | None = None
-        if reached and None not in (each := [self.spills(one) for one in reached]):
+        if reached and len(reached) == 1:
+            spilled = self.spills(code)
+        elif reached and None not in (each := [self.spills(one) for one in reached]):
             spilled = [access for some in each for access in some or ()]
-        stack, shared = code.resources.stack, code.resources.shared
-        if (
-            stack is not None
-            and (spilled != [] or code.frame or len(reached or ()) > 1)
-            and stack < _least_stack(reached, spilled)
-        ):
-            stack = None  # CUDA 12 leaves a recursive function out of the sum, and one that is called by a pointer.
+        if stack is not None and (spilled != [] or code.frame or len(reached or ()) > 1):  # noqa: SIM102
+            if stack < _least_stack(reached, spilled):
+                stack = None  # CUDA 12 leaves a recursive function out of the sum, and one that a pointer calls.
         if cubin.final and self._sm >= 90 and shared >= _RESERVED_SHARED:
             shared -= _RESERVED_SHARED
-        bound = attributes.get(Attribute.REQNTID) or attributes.get(Attribute.MAX_THREADS)
         found: Figures = {
-            "registers": code.resources.registers,
-            **_spill_figures(spilled),
+            "registers": resources.registers,
+            **(_NO_SPILLS if spilled == [] else _spill_figures(spilled)),
             "stack": stack,
             "static_shared": shared,
-            "constants": sum(section.size for section in cubin.constant_banks(code)),
+            "constants": sum([bank.size for bank in cubin.constant_banks(code)]),
             "barriers": self._barriers(code),
-            "threads": math.prod(struct.unpack("<3I", bound)) if bound and len(bound) == 12 else None,
+            "threads": _threads(records.get(Attribute.REQNTID) or records.get(Attribute.MAX_THREADS)),
             "size": code.size,
         }
         return found if cubin.final else found | self._once_linked(code, reached)
@@ -72,33 +78,34 @@ class Reader:
 
     def spills(self, code: Code) -> list[Access] | None:
         """The spills and refills in a section, or None if they cannot be told from its other use of the stack."""
+        if code.resources.stack == code.frame == 0 and not code.callees:  # noqa: SIM102
+            if Attribute.ANNOTATIONS not in self._cubin.records(code.name):
+                return []
         if code.name not in self._spills:
             self._spills[code.name] = self._find_spills(code)
         return self._spills[code.name]
 
     def _find_spills(self, code: Code) -> list[Access] | None:
-        attributes = self._cubin.attributes(code.name)
-        annotations = attributes.get(Attribute.ANNOTATIONS, b"")
-        if not annotations and not code.frame and not code.callees and code.resources.stack == 0:
-            return []
+        attributes = self._cubin.records(code.name)
+        annotations = b"".join(one[4:] for one in container.split_records(attributes.get(Attribute.ANNOTATIONS, b"")))
         text = self._cubin.view[code.offset : code.offset + code.size]
         if self._sm < 50 or (offsets := spills.listed(annotations)) is None:
             return None
-        version = int.from_bytes(attributes.get(Attribute.CUDA_API_VERSION, b""), "little")
+        version = int.from_bytes(attributes.get(Attribute.CUDA_API_VERSION, b"")[4:8], "little")
         if not offsets and version < spills.FIRST_LISTING_VERSION:
             return None if any(spills.all_accesses(text, self._sm, 0, code.size)) else []
         if Attribute.ANNOTATIONS in attributes and spills.is_cut_short(offsets, text, self._sm):
             return None
         found, known = list(spills.accesses(text, self._sm, offsets)), set(offsets)
         spans = [(start, start + size) for _, start, size in code.callees] if code.is_kernel else [(0, code.size)]
-        for span in spans:
+        for span in (span for span in spans if spills.may_have_stores(text, self._sm, *span)):
             found += spills.callee_saves(a for a in spills.all_accesses(text, self._sm, *span) if a.offset not in known)
         return found
 
     def _barriers(self, code: Code) -> int:
         """Version 7 of the ELF ABI has the count in the section's flags."""
-        count = self._cubin.attributes(code.name).get(Attribute.NUM_BARRIERS)
-        return count[0] if count else self._cubin.elf.flags_of(code.section) >> 20 & 0x1F
+        count = self._cubin.records(code.name).get(Attribute.NUM_BARRIERS)
+        return count[2] if count else self._cubin.elf.flags_of(code.section) >> 20 & 0x1F
 
     @cached_property
     def _by_symbol(self) -> dict[int, Code]:
@@ -163,6 +170,11 @@ class Reader:
         except CycleError:
             return None
         return depths[kernel.symbol]
+
+
+@lru_cache(maxsize=256)
+def _threads(record: bytes | None) -> int | None:
+    return math.prod(struct.unpack("<4x3I", record)) if record and len(record) == 16 else None
 
 
 def _least_stack(reached: list[Code] | None, spilled: list[Access] | None) -> int:

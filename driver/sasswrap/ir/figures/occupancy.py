@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sasswrap.ir.figures import Figures
 
@@ -36,6 +36,15 @@ def of(arch: str, figures: Figures, threads: int | None = None) -> Occupancy | N
     return _occupancy(arch, threads, needs) if threads and (needs := _needs(arch, figures)) else None
 
 
+def percent(arch: str, figures: Figures, threads: int | None = None) -> float | None:
+    return found.percent if (found := of(arch, figures, threads)) else None
+
+
+def inputs(figures: Figures) -> tuple[int | None, ...]:
+    """All that the occupancy on one chip depends on. Kernels that are equal in these need it worked out only once."""
+    return tuple(map(figures.get, _AMD_INPUTS if "sgprs" in figures else _NVIDIA_INPUTS))
+
+
 def best(arch: str, figures: Figures) -> Occupancy | None:
     """The occupancy at the stated block size, or else at the smallest size that reaches the highest occupancy."""
     needs = _needs(arch, figures)
@@ -49,8 +58,8 @@ def applies(figures: Figures) -> bool:
 
 def _needs(arch: str, figures: Figures) -> tuple[int, ...] | None:
     names = _NVIDIA_NEEDS if arch.startswith("sm_") else _AMD_NEEDS
-    needs = tuple(value for name in names if (value := figures.get(name)) is not None)
-    return needs if len(needs) == len(names) else None
+    needs = tuple(map(figures.get, names))
+    return None if None in needs else cast("tuple[int, ...]", needs)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -77,6 +86,7 @@ class _Sm(NamedTuple):
 
 
 _NVIDIA_NEEDS = ("registers", "static_shared", "barriers")
+_NVIDIA_INPUTS = (*_NVIDIA_NEEDS, "threads")
 _SMS = {
     **dict.fromkeys((50, 60), _Sm(64, 32, 64)),
     **dict.fromkeys((52, 61, 70, 72), _Sm(64, 32, 96)),
@@ -126,6 +136,7 @@ class _Simd(NamedTuple):
 
 
 _AMD_NEEDS = ("allocated_vgprs", "sgprs", "static_shared", "wave_size", "cu_mode")
+_AMD_INPUTS = (*_AMD_NEEDS, "threads")
 _SIMDS = {
     r"gfx7\w\w": _Simd(10, 256, 4, (48, 56, 64, 72, 80)),
     r"gfx90a|gfx94[012]|gfx9-4-generic": _Simd(8, 512, 8, (80, 88, 100)),

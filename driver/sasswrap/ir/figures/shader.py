@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from sasswrap.ir.figures import Figures
 from sasswrap.ir.spirv import grammar
 from sasswrap.ir.spirv.declarations import Declarations
-from sasswrap.ir.spirv.function import SpirvFunction
-from sasswrap.ir.spirv.instruction import Instruction
+from sasswrap.ir.spirv.function import Definitions, SpirvFunction
+
+_WITH_WORKGROUPS = frozenset(("compute", "kernel", "task", "mesh"))
 
 
 class Interface(NamedTuple):
@@ -29,73 +31,98 @@ class _Layout(NamedTuple):
 def figures(function: SpirvFunction) -> Figures:
     if not function.is_kernel:
         return {"size": _size(function)}
-    reached, found = _reached(function), interface(function)
+    reader = _reader(function.module)
+    reached, found = reader.reached(function), reader.interface(function)
     sizes = found.workgroup_size
     return {
-        "static_shared": _shared_bytes(function.module, _variables(reached)),
+        "static_shared": reader.shared_bytes(reached),
         **({} if sizes is None else {"threads": None if None in sizes else math.prod(filter(None, sizes))}),
-        "size": sum(map(_size, reached)),
-        "instructions": sum(map(len, reached)),
+        "size": sum(one.size for one in reached),
+        "instructions": sum(one.instructions for one in reached),
         "bindings": len(found.bindings),
         "spec_constants": len(found.spec_constants),
     }
 
 
 def interface(entry: SpirvFunction) -> Interface:
-    module = entry.module
-    used = [module.decorations(variable.result) for variable in _variables(_reached(entry))]
-    bindings = {((one.get("DescriptorSet") or (0,))[0], one["Binding"][0]) for one in used if one.get("Binding")}
-    ids = {number for item in module.declarations for number in module.decorations(item.result).get("SpecId", ())}
-    return Interface(_workgroup_size(entry), sorted(bindings), sorted(ids))
+    return _reader(entry.module).interface(entry)
+
+
+class _Use(NamedTuple):
+    """What one function has and uses."""
+
+    size: int
+    instructions: int
+    callees: list[int]
+    variables: set[int]
+
+
+class _Reader:
+    """It goes through a module once, however many entry points that has."""
+
+    def __init__(self, module: Definitions) -> None:
+        self._module, self._layouts = module, _layouts(module)
+        variables = {item.result for item in module.declarations if item.op in ("Variable", "UntypedVariableKHR")}
+        self._uses = {
+            f.id: _Use(
+                _size(f), len(f), f.callees(), {id_ for item in f.body() for id_ in item.ids if id_ in variables}
+            )
+            for f in module.functions
+        }
+        decorated = [(item, module.decorations(item.result)) for item in module.declarations]
+        self._spec_ids = sorted({number for _, found in decorated for number in found.get("SpecId", ())})
+        self._built_in: list[int | None] | None = None
+        for item, found in decorated:
+            if item.op.endswith("Composite") and found.get("BuiltIn") == (
+                grammar.enumerant("BuiltIn", "WorkgroupSize"),
+            ):
+                self._built_in = list(map(module.integer, item.operands))
+        self._modes: dict[int, list[int | None]] = {}
+        plain, by_ids = ((grammar.enumerant("ExecutionMode", name),) for name in ("LocalSize", "LocalSizeId"))
+        for mode in module.modes:
+            if mode.op.startswith("ExecutionMode") and (kind := mode.operands[1:2]) in (plain, by_ids):
+                self._modes[mode.operands[0]] = [n if kind == plain else module.integer(n) for n in mode.operands[2:]]
+
+    def reached(self, entry: SpirvFunction) -> list[_Use]:
+        found, seen = [self._uses[entry.id]], {entry.id}
+        for use in found:
+            fresh = [id_ for id_ in dict.fromkeys(use.callees) if id_ in self._uses and id_ not in seen]
+            seen.update(fresh)
+            found += map(self._uses.__getitem__, fresh)
+        return found
+
+    def interface(self, entry: SpirvFunction) -> Interface:
+        used = map(self._module.decorations, _variables(self.reached(entry)))
+        bindings = {((one.get("DescriptorSet") or (0,))[0], one["Binding"][0]) for one in used if one.get("Binding")}
+        size = None
+        if entry.id in self._modes or not _WITH_WORKGROUPS.isdisjoint(entry.arch.split("+")):
+            size = self._built_in or self._modes.get(entry.id) or [None] * 3  # The built-in takes precedence.
+        return Interface(size, sorted(bindings), self._spec_ids)
+
+    def shared_bytes(self, reached: list[_Use]) -> int | None:
+        """Vulkan's bound: variables follow each other by the std430 rules, and blocks with offsets alias each other."""
+        module, end = self._module, 0
+        for variable in map(module.declared.__getitem__, _variables(reached)):
+            if module.storage_of(variable.type) == "Workgroup":
+                operands = (module.declared[variable.type] if variable.op == "Variable" else variable).operands
+                if len(operands) < 2 or not (layout := self._layouts.get(operands[1])):
+                    return None
+                aliases = "Block" in module.decorations(operands[1])
+                end = max(end, layout.size) if aliases else _aligned(end, layout.alignment) + layout.size
+        return end
+
+
+@lru_cache(maxsize=1)
+def _reader(module: Definitions) -> _Reader:
+    return _Reader(module)
+
+
+def _variables(reached: list[_Use]) -> list[int]:
+    return sorted({id_ for use in reached for id_ in use.variables})
 
 
 def _size(function: SpirvFunction) -> int:
     return 4 * sum(len(item.words()) for item in function)
-
-
-def _reached(entry: SpirvFunction) -> list[SpirvFunction]:
-    by_id = {function.id: function for function in entry.module.functions}
-    found, seen = [entry], {entry.id}
-    for function in found:
-        fresh = [by_id[id_] for id_ in dict.fromkeys(function.callees()) if id_ in by_id and id_ not in seen]
-        seen.update(callee.id for callee in fresh)
-        found += fresh
-    return found
-
-
-def _variables(functions: list[SpirvFunction]) -> list[Instruction]:
-    """The global variables that these functions use, in the order of their ids."""
-    declared = functions[0].module.declared
-    used = {id_ for function in functions for item in function.body() for id_ in item.ids if id_ in declared}
-    return [declared[id_] for id_ in sorted(used) if declared[id_].op in ("Variable", "UntypedVariableKHR")]
-
-
-def _workgroup_size(entry: SpirvFunction) -> list[int | None] | None:
-    module, found = entry.module, None
-    local_size, by_ids = (grammar.enumerant("ExecutionMode", name) for name in ("LocalSize", "LocalSizeId"))
-    for mode in module.modes:
-        if mode.op.startswith("ExecutionMode") and mode.operands[:2] in ((entry.id, local_size), (entry.id, by_ids)):
-            found = [module.integer(word) if mode.operands[1] == by_ids else word for word in mode.operands[2:]]
-    if found is None and not {"compute", "kernel", "task", "mesh"}.intersection(entry.arch.split("+")):
-        return None
-    built_in = (grammar.enumerant("BuiltIn", "WorkgroupSize"),)
-    for item in module.declarations:  # The built-in takes precedence over the mode.
-        if item.op.endswith("ConstantComposite") and module.decorations(item.result).get("BuiltIn") == built_in:
-            found = list(map(module.integer, item.operands))
-    return found or [None] * 3
-
-
-def _shared_bytes(module: Declarations, variables: list[Instruction]) -> int | None:
-    """Vulkan's bound: the variables follow each other by the std430 rules, and blocks with offsets alias each other."""
-    end, layouts = 0, _layouts(module)
-    for variable in variables:
-        if module.storage_of(variable.type) == "Workgroup":
-            operands = (module.declared[variable.type] if variable.op == "Variable" else variable).operands
-            if len(operands) < 2 or not (layout := layouts.get(operands[1])):
-                return None
-            aliases = "Block" in module.decorations(operands[1])
-            end = max(end, layout.size) if aliases else _aligned(end, layout.alignment) + layout.size
-    return end
 
 
 def _aligned(size: int, alignment: int) -> int:

@@ -65,9 +65,13 @@ def accesses(code: bytes | memoryview, sm: int, offsets: Iterable[int]) -> Itera
                 yield Access(offset, opcode == _MAXWELL_STL, size, word & 0xFF, word >> 8 & 0xFF, word >> 20 & 0xFFFFFF)
 
 
+def may_have_stores(code: bytes | memoryview, sm: int, start: int, stop: int) -> bool:
+    return sm < 70 or _STL & 0xFF in bytes(code[start:stop])[::16]
+
+
 def all_accesses(code: bytes | memoryview, sm: int, start: int, stop: int) -> Iterator[Access]:
     if sm >= 70:
-        offsets = (start + 16 * found.start() for found in _LOW_BYTES.finditer(bytes(code[start:stop:16])))
+        offsets = (start + 16 * found.start() for found in _LOW_BYTES.finditer(bytes(code[start:stop])[::16]))
         return accesses(code, sm, offsets)
     offsets = (start + 8 * found.start() for found in _MAXWELL_HIGH_BYTES.finditer(bytes(code[start + 7 : stop : 8])))
     return accesses(code, sm, (offset for offset in offsets if offset % 32))  # Every fourth word is a control code.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from sasswrap.ir.module import IllegalEdit
 
-_SKIPPED = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
+SKIPPED = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 _NUMBER = rb"(?:0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)U?"
 _NUMBERS = rb"\.%b\s+(%b(?:\s*,\s*%b)*)"
 _SPILL_TO_SHARED = b'"enable_smem_spilling"'
@@ -18,7 +18,7 @@ _INSTRUCTION = rb"(?<![\w$%%.])%b((?:\s*\.[\w:]+)*)(?![\w$]|\s*:)"
 
 def without_comments(text: bytes) -> bytes:
     """Comments and strings become spaces, so that all else stays in its place."""
-    return _SKIPPED.sub(lambda match: b" " * len(match[0]), text)
+    return SKIPPED.sub(lambda match: b" " * len(match[0]), text)
 
 
 def _number(text: bytes) -> int:
@@ -110,7 +110,7 @@ class PtxFunction:
         self._set("maxnreg", count, 255)
 
     def _spill_pragmas(self) -> list[tuple[int, int]]:
-        plain = _SKIPPED.sub(lambda m: m[0] if m[0] == _SPILL_TO_SHARED else b" " * len(m[0]), self._body)
+        plain = SKIPPED.sub(lambda m: m[0] if m[0] == _SPILL_TO_SHARED else b" " * len(m[0]), self._body)
         return [found.span() for found in re.finditer(rb"\.pragma\s*%b\s*;" % _SPILL_TO_SHARED, plain)]
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from itertools import accumulate
 
 from sasswrap.containers import ptx
 from sasswrap.containers.image import Image
@@ -12,45 +13,54 @@ from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
 from sasswrap.ir.ptx import assembler
 from sasswrap.ir.ptx.assembler import Assembler
-from sasswrap.ir.ptx.function import PtxFunction, without_comments
+from sasswrap.ir.ptx.function import SKIPPED, PtxFunction, without_comments
 
 # .entry NAME(...) .maxntid 256, 1, 1 {      .func .attribute(.unified(1, 2)) (.param .b32 r) NAME(...);
-_START = re.compile(
+START = re.compile(
     rb"\.(entry|func)\b\s*(?:\.attribute\s*\([^()]*(?:\([^()]*\)[^()]*)*\)\s*)?(?:\([^()]*\)\s*)?([\w$%]+)"
 )
-_END_OF_HEAD = re.compile(rb"\.pragma[\s,]*;|[{;]")
-_BRACE = re.compile(rb"[{}]")
+_KEYWORD, _END_OF_HEAD, _BRACE = (
+    re.compile(SKIPPED.pattern + b"|" + wanted, re.DOTALL)
+    for wanted in (rb"\.(?:entry|func)\b", rb"\.pragma\b|\{|;", rb"\{|\}")
+)
+_LONGEST_HEAD = 1 << 16
 
 
 class PtxModule:
     uneditable = None
 
-    def __init__(self, image: Image, functions: list[PtxFunction], between: list[bytes]) -> None:
+    def __init__(self, image: Image, functions: list[PtxFunction], between: list[memoryview]) -> None:
         self._image, self.functions, self._between = image, functions, between
 
     @classmethod
     def lift(cls, image: Image) -> PtxModule:
-        data, plain = image.data, without_comments(image.data)
+        """The text between the functions is not copied, as tables of constants can make it very large."""
+        data, view = image.data, memoryview(image.data)
         functions, between, done, position = [], [], 0, 0
-        while start := _START.search(plain, position):
-            name = start[2].decode()
-            end = next((end for end in _END_OF_HEAD.finditer(plain, start.end()) if len(end[0]) == 1), None)
+        while start := _next(_KEYWORD, data, position):
+            end = end_of_head(data, start.end())
+            head = data[start.start() : end.start() if end else start.end() + _LONGEST_HEAD]
+            if not (named := START.match(without_comments(head))):
+                position = start.end()
+                continue
+            name = named[2].decode()
             if end is None:
                 raise Damaged(f"it ends inside the declaration of {name}")
             position = end.end()
             if end[0] == b"{":
-                position = _end_of_body(plain, position, name)
-                head, body = data[start.start() : end.start()], data[end.start() : position]
-                functions.append(PtxFunction(name, image.arch, start[1] == b"entry", image.max_registers, head, body))
-                between.append(data[done : start.start()])
+                position = _end_of_body(data, position, name)
+                body = data[end.start() : position]
+                functions.append(PtxFunction(name, image.arch, named[1] == b"entry", image.max_registers, head, body))
+                between.append(view[done : start.start()])
                 done = position
-        return cls(image, functions, [*between, data[done:]])
+        return cls(image, functions, [*between, view[done:]])
 
     def lower(self) -> bytes:
-        pieces = (
-            part for text, f in zip(self._between, self.functions, strict=False) for part in (text, f._head, f._body)
-        )
-        return b"".join(pieces) + self._between[-1]
+        pairs = zip(self._between, self.functions, strict=False)
+        pieces = [*(part for text, f in pairs for part in (text, f._head, f._body)), self._between[-1]]
+        data, starts = self._image.data, list(accumulate(map(len, pieces), initial=0))
+        is_same = starts[-1] == len(data) and all(map(data.startswith, pieces, starts))
+        return data if is_same else b"".join(pieces)
 
     @property
     def text(self) -> str:
@@ -63,7 +73,7 @@ class PtxModule:
     @property
     def version(self) -> tuple[int, ...]:
         """That of the PTX ISA."""
-        found = re.search(rb"\.version\s+(\d+)\.(\d+)", without_comments(self._between[0]))
+        found = re.search(rb"\.version\s+(\d+)\.(\d+)", without_comments(bytes(self._between[0][:_LONGEST_HEAD])))
         return tuple(map(int, found.groups())) if found else ()
 
     @property
@@ -108,12 +118,26 @@ class PtxModule:
         return {index: [] for index in changed}
 
 
-def _end_of_body(plain: bytes, position: int, name: str) -> int:
+def _next(pattern: re.Pattern[bytes], data: bytes, position: int) -> re.Match[bytes] | None:
+    """The next match that is no comment and no string."""
+    return next((found for found in pattern.finditer(data, position) if data[found.start()] not in b'/"'), None)
+
+
+def end_of_head(data: bytes, position: int) -> re.Match[bytes] | None:
+    """The brace that opens a function's body, or the semicolon that ends a mere declaration."""
+    in_pragma = False
+    while (found := _next(_END_OF_HEAD, data, position)) and (found[0] == b".pragma" or in_pragma):
+        in_pragma, position = found[0] == b".pragma", found.end()
+    return found
+
+
+def _end_of_body(data: bytes, position: int, name: str) -> int:
     depth = 1
-    for brace in _BRACE.finditer(plain, position):
-        depth += 1 if brace[0] == b"{" else -1
-        if not depth:
-            return brace.end()
+    for found in _BRACE.finditer(data, position):
+        if (first := data[found.start()]) in b"{}":
+            depth += 1 if first == ord("{") else -1
+            if not depth:
+                return found.end()
     raise Damaged(f"it ends inside the function {name}")
 
 

@@ -30,10 +30,13 @@ class SassModule:
     @classmethod
     def _of(cls, data: bytes) -> SassModule:
         cubin = parse(data)
-        return cls(cubin, cubin.functions(), bytearray(data))
+        editable = (section for section in cubin.elf.sections if section.name.startswith((".text.", ".nv.info.")))
+        end = max((section.offset + section.size for section in editable), default=0)
+        return cls(cubin, cubin.functions(), bytearray(cubin.view[:end]))  # The data after that can be very large.
 
     def lower(self) -> bytes:
-        return bytes(self._data)
+        data = self._cubin.data
+        return data if data.startswith(self._data) else b"".join((self._data, self._cubin.view[len(self._data) :]))
 
     def copy(self) -> SassModule:
         return SassModule(self._cubin, self._sections, bytearray(self._data))
@@ -72,7 +75,7 @@ class SassModule:
         changes = {}
         # An earlier pass may have moved instructions, and with them the records that `before` was parsed with.
         is_foreign = self._cubin is not before._cubin
-        was = Cubin(before.lower()) if is_foreign and before._data != before._cubin.data else before._cubin
+        was = Cubin(before.lower()) if is_foreign and not before._cubin.data.startswith(before._data) else before._cubin
         for index, (old, new) in enumerate(zip(before.functions, self.functions, strict=True)):
             if index not in allowed:
                 beside_code = (

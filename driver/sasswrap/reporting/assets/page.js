@@ -137,6 +137,7 @@ function drawDetail(kernel) {
     el("h2", { title: kernel.symbol }, kernel.name),
     el("p", "muted", `${kernel.arch} \u00b7 ${kernel.image} \u2192 ${files[kernel.file].output}`),
     list(Object.entries(kernel.before).map(([name, old]) => [name, [old, kernel.after[name]]])),
+    (kernel.source ?? []).map((line) => el("p", {}, line)),
     kernel.findings.map(finding)));
   byId("detail").scrollTop = 0;
 }
