@@ -13,8 +13,8 @@ from pathlib import Path
 
 from sass_moves import shuffle
 from sasswrap.containers.cubin import Cubin
-from sasswrap.containers.grafting.graft import graft
-from sasswrap.ir.ptx import cutlass
+from sasswrap.ir.ptx.donors import donors
+from sasswrap.ir.ptx.options import Options
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -34,9 +34,9 @@ PASSES = {
 }
 """The options of each row. Its name is that of the pass, and after a `_` what tells it from the pass's other rows."""
 GRAFTS = {
-    "ptxas-options_O1": ("-O1",),
-    "ptxas-options_registers": ("-maxrregcount=48", "--register-usage-level=0"),
-    "ptxas-options_cutlass": (),
+    "ptxas-options_O1": Options.of(["-O1"]),
+    "ptxas-options_registers": Options.of(["-maxrregcount=48", "--register-usage-level=0"]),
+    "ptxas-options_cutlass": Options(cutlass=True),
 }
 NEIGHBOUR = HERE / "kernels" / "neighbour.cuh"
 
@@ -71,10 +71,10 @@ def compile_row(kernel: Kernel, name: str, sm: str, cubin: Path, scratch: Path) 
         ptx, plain = scratch / f"{kernel.name}.{sm}.ptx", cubin.with_name(f"{kernel.name}.cubin").read_bytes()
         if len(kernel.sources) == 1:
             nvcc(scratch / "plain.toml", *flags, "-include", NEIGHBOUR, "-ptx", *kernel.sources, "-o", ptx)
-            text, aliases = cutlass.renamed(ptx.read_bytes(), [] if GRAFTS[name] else [kernel.name])
-            ptx.write_bytes(text)
-            nvcc(scratch / "plain.toml", *flags, *(f"-Xptxas={f}" for f in GRAFTS[name]), "-cubin", ptx, "-o", cubin)
-            plain = graft(plain, cubin.read_bytes(), [kernel.name], aliases)
+            (donor,) = donors(ptx.read_bytes(), [], {kernel.name: GRAFTS[name]})
+            ptx.write_bytes(donor.ptx)
+            nvcc(scratch / "plain.toml", *flags, *(f"-Xptxas={f}" for f in donor.flags), "-cubin", ptx, "-o", cubin)
+            plain = donor.graft(plain, cubin.read_bytes())
         cubin.write_bytes(plain)
     elif len(kernel.sources) == 1:
         nvcc(config, *flags, "-include", NEIGHBOUR, "-cubin", *kernel.sources, "-o", cubin)
