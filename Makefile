@@ -16,7 +16,7 @@ SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
 CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13)
 
-.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders bench-gates corpus moves gpu-check tables latencies spirv-table clean
+.PHONY: demo test test-slow lint bench bench-sass bench-hip bench-shaders bench-gates bench-sweep corpus moves gpu-check tables latencies spirv-table clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
@@ -48,6 +48,9 @@ bench-shaders: .toolkits/.ready
 
 bench-gates: .toolkits/.ready $(CUBLAS) $(LIBS)/torch@2.14.1
 	$(BIN)/python tools/bench_gates.py $(call library,cublas.so.13) $(LIBS)/torch@2.14.1/torch/lib/libtorch_cuda.so
+
+bench-sweep: .toolkits/.ready
+	$(BIN)/python tools/bench_sweep.py
 
 # FROM names a folder that was built elsewhere. Nothing is then installed or compiled.
 gpu-check: $(if $(FROM),,.venv/.demo)

@@ -4,7 +4,12 @@ import re
 
 import pytest
 
+from sasswrap.api import Selection
+from sasswrap.containers.image import Image
 from sasswrap.errors import Error
+from sasswrap.ir.ptx.module import PtxModule
+from sasswrap_passes.ptx.cache_hints import CacheHints
+from sasswrap_passes.ptx.launch_bounds import LaunchBounds
 from support import judge
 from support.assembling import CHIPS, assemble, ptx_of, with_directive
 from support.in_process import apply, block
@@ -205,3 +210,27 @@ def test_hints_decline_what_ptxas_would_refuse(tmp_path, old, new, reason):
 def test_bad_options_are_named(tmp_path, config, message):
     with pytest.raises(Error, match=message):
         apply(tmp_path, module(), config)
+
+
+@pytest.mark.parametrize("mode", [["-lineinfo"], ["-rdc=true"], pytest.param(["-G"], marks=pytest.mark.slow)])
+def test_bounds_in_other_compile_modes(project, mode):
+    def code(run, bounds):
+        project.write("k.cu", SOURCE.replace("BOUNDS", bounds).replace("PRAGMA", ""))
+        run("-cubin", "-arch=sm_120", *mode, "k.cu")
+        return judge.code((project / "k.cubin").read_bytes())
+
+    project.configure(block("launch-bounds", fn="hot", max_threads=256, min_blocks=6))
+    made, plain = code(project.wrap, ""), code(project.plain, "")
+    assert made == plain | {"hot": code(project.plain, "__launch_bounds__(256, 6)")["hot"]}
+    assert made != plain or mode == ["-G"]  # Debug code needs few registers.
+
+
+def test_the_flags_of_the_command_count_where_they_are_known():
+    def reasons(pass_, *flags):
+        lifted = PtxModule.lift(Image("ptx", "sm_80", module(), toolchain=str(tool("ptxas")), llvm_options=flags))
+        return str(
+            [said for _, said in pass_.run(lifted, Selection([f for f in lifted.functions if f.name == "hot"], []))]
+        )
+
+    assert ["would refuse" in reasons(LaunchBounds(256, 4, True), flag) for flag in ("-O2", "-c")] == [False, True]
+    assert "would override ptxas's -dlcm" in reasons(CacheHints("no_allocate"), "--def-load-cache", "cg")

@@ -58,7 +58,7 @@ def test_finds_a_planted_win_and_leaves_the_tree_as_it_was(project):
 
     text = (project / "sasswrap-tuned.toml").read_text()
     (block,) = tomli.loads(text)["pass"]
-    assert (block["name"], block["fn"], block["mode"]) == ("natural-yield", "hot", "apply")
+    assert (block["fn"], block["mode"]) == ("hot", "apply")  # Every edit of that kernel is as fast as the next.
     assert "speed-up 1.2" in text and "12 pairs" in text and text.split("\n", 1)[1] in done.stdout
     assert config.read_text() == "# mine\n"
     assert [path.stat().st_mtime_ns for path in (config, project / "k.ptx")] == stamps

@@ -46,3 +46,11 @@ def require_commands(options: argparse.Namespace, *names: str) -> None:
     for name in names:
         if not getattr(options, name).strip():
             raise Error(f"--{name} is empty. Give it a shell command.")
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    size, meaning = (
+        number("a block size", 1, 1024),
+        "the block size of the launches, so that launch bounds can be tried",
+    )
+    parser.add_argument("--threads", type=size, metavar="N", help=meaning)

@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--try", "--pass", dest="tries", action="append", default=[], metavar="PASS", help="as 'NAME KEY=VALUE,VALUE'")
     add("--fn", action="append", default=[], metavar="GLOB", help="only these kernels")
     add("--sm", "--arch", action="append", default=[], metavar="GLOB", help="only these architectures")
+    experiments.add_threads(parser)
     pairs, percent = experiments.number("a count", 1, 300), experiments.number("a percentage", 0, 1000, "%")
     add("--runs", type=pairs, default=36, metavar="N", help="the most pairs of runs to test a win (default: 36)")
     add("--min-gain", type=percent, default=1, metavar="PERCENT", help="the least speed-up to keep (default: 1)")
@@ -52,6 +53,7 @@ def run(options: argparse.Namespace) -> int:
         write=options.write,
         state=options.state,
         restart=options.restart,
+        threads=options.threads and int(options.threads),
     )
     with session.tuned(request, say, _track) as outcome:
         wins = outcome.wins
@@ -82,6 +84,7 @@ def _record(result: Result) -> dict[str, Any]:
         "file": variant.kernel.source or None,
         "architectures": variant.architectures,
         "block": variant.block,
+        "blocks": variant.blocks,
         "verdict": result.verdict,
         "reason": result.reason or None,
         "evidence": result.evidence,

@@ -37,8 +37,8 @@ def lines(wins: Sequence[Result], bench: str, unit: str, document: Document | No
         yield f"# Median {medians} over {evidence.pairs} pairs of runs; p = {evidence.p:.1e}."
         if len(win.variant.architectures) > 1:
             yield f"# It edits {', '.join(win.variant.architectures)}. Set sm to the one that was measured."
-        yield header
-        yield from tables.pairs(win.variant.block)
+        for block in win.variant.blocks:
+            yield from (header, *tables.pairs(block))
 
 
 def _is_nested(document: Document | None) -> bool:

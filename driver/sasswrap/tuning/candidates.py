@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import tomli
 
+from sasswrap.binaries.selection import Filter
 from sasswrap.config import names, schema, selectors
 from sasswrap.engine.findings import Outcome
 from sasswrap.engine.options import options_of
@@ -18,35 +19,36 @@ from sasswrap.engine.pipeline import load_registry
 from sasswrap.errors import Error
 from sasswrap.tuning import kernels, tables
 from sasswrap.tuning.kernels import Kernel
+from sasswrap.tuning.sweep import nvidia, session
 from sasswrap.tuning.tables import Table
 from sasswrap.tuning.tree import BuildFailed, Tree
 
 _VALUES: dict[str, dict[str, list[Any]]] = {
     "natural-yield": {"max_stall": [2, 1, 4]},
-    "max-registers": {"max_registers": [168, 128, 96, 64, 48, 32]},
+    "max-registers": {"max_registers": list(nvidia.CAPS)},
 }
 _OPTION = re.compile(r"[\s:,]+(?=[\w-]+\s*=)")
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One block more, for one kernel."""
+    """One block more for one kernel, or several that work only together."""
 
     kernel: Kernel
     block: Table
     architectures: tuple[str, ...]
+    companions: tuple[Table, ...] = ()
+
+    @property
+    def blocks(self) -> list[Table]:
+        return [self.block, *self.companions]
 
     @property
     def key(self) -> str:
-        return tables.inline(self.block)
+        return " ".join(map(tables.inline, self.blocks))
 
     def __str__(self) -> str:
-        return f"{_title(self.block)} on {self.kernel}"
-
-
-def _title(block: Table) -> str:
-    options = {key: item for key, item in block.items() if key not in schema.BLOCK_KEYS}
-    return str(block["name"]) + (f" ({', '.join(tables.pairs(options))})" if options else "")
+        return f"{' + '.join(map(tables.title, self.blocks))} on {self.kernel}"
 
 
 def parse(text: str) -> list[Table]:
@@ -93,7 +95,7 @@ def _of_every_pass(tree: Tree) -> Iterator[Table]:
             cls = registry.get(name)
         except Error:  # It needs an extra that is not installed.
             continue
-        if cls and cls.name == name:
+        if cls and cls.name == name and (name not in nvidia.PASSES or name in registry.sources):
             yield from _of_one_pass(cls, is_plugin=name in registry.sources)
 
 
@@ -118,7 +120,7 @@ def variants(
             try:
                 found += _survey(tree, [block])
             except BuildFailed as failure:
-                say(f"{_title(block)} is left out: {failure}")
+                say(f"{tables.title(block)} is left out: {failure}")
     naming = kernels.Naming(kernel for _, kernel, _ in found)
     places: dict[tuple[Kernel, int], list[str]] = {}
     for block, kernel, arch in found:
@@ -138,31 +140,38 @@ def variants(
 
 def _survey(tree: Tree, blocks: list[Table]) -> list[tuple[Table, Kernel, str | None]]:
     """Each block with each kernel that it saw, and the architecture if it would change the kernel there."""
-    # A cap above the registers in use changes no instruction. A budget of the same size tells where it is below.
-    caps = [
-        {"name": "budget", "max_registers": block["max_registers"]}
-        for block in blocks
-        if block["name"] == "max-registers" and "max_registers" in block
-    ]
-    probes = [*blocks, *caps]
     seen = [
-        (probes[index], kernel, finding)
-        for kernel, finding in kernels.findings(tree.build([*tree.blocks, *probes]), tree.folder)
+        (blocks[index], kernel, finding)
+        for kernel, finding in kernels.findings(tree.build([*tree.blocks, *blocks]), tree.folder)
         if (index := finding["block"] - len(tree.blocks) - 1) >= 0
     ]
-    idle = {
-        (block["max_registers"], kernel, finding["arch"])
-        for block, kernel, finding in seen
-        if block in caps and finding["outcome"] == Outcome.UNCHANGED
-    }
     named = {(id(block), finding["image"]) for block, kernel, finding in seen if kernel.symbol and _changes(finding)}
     found = []
     for block, kernel, finding in seen:
-        is_idle = block["name"] == "max-registers" and (block.get("max_registers"), kernel, finding["arch"]) in idle
         is_covered = not kernel.symbol and (id(block), finding["image"]) in named
-        found.append((block, kernel, finding["arch"] if _changes(finding) and not (is_idle or is_covered) else None))
+        found.append((block, kernel, finding["arch"] if _changes(finding) and not is_covered else None))
     return found
 
 
 def _changes(finding: dict[str, Any]) -> bool:
     return bool(finding["outcome"] == Outcome.WOULD_REWRITE)
+
+
+def swept(tree: Tree, chosen: Filter, threads: int | None, say: Callable[[str], None]) -> list[Variant]:
+    """The compiler settings that a sweep of each kernel keeps."""
+    say("sweeping the compiler settings of each kernel")
+    try:
+        sweeps, naming = session.of_build(tree, chosen, threads)
+    except Error as failure:
+        say(f"compiler settings are left out: {failure}")
+        return []
+    made = {}
+    for sweep in sweeps:
+        kernel = Kernel(sweep.symbol)
+        archs = sorted(other.arch for other in sweeps if other.symbol == sweep.symbol)
+        more = ({"sm": archs} if chosen.sm else {}) | {"mode": "apply"}
+        for setting in sweep.worth_timing():
+            first, *rest = (naming.narrow(block, [kernel])[0] | more for block in setting)
+            variant = Variant(kernel, first, tuple(archs), tuple(rest))
+            made[variant.key] = variant
+    return list(made.values())

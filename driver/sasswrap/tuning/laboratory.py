@@ -62,10 +62,10 @@ class Laboratory:
         """Each run follows a build, also one of the same variant, so that all start alike."""
         tree = self._tree
         try:
-            made = tree.build([*tree.blocks, *(variant.block for variant in variants)])
-            last = len(tree.blocks) + len(variants)
+            made = tree.build([*tree.blocks, *(block for variant in variants for block in variant.blocks)])
+            earlier = len(tree.blocks) + sum(len(variant.blocks) for variant in variants[:-1])
             outcomes = [
-                finding["outcome"] for record in made for finding in record.findings if finding["block"] == last
+                finding["outcome"] for record in made for finding in record.findings if finding["block"] > earlier
             ]
             if variants and Outcome.REWROTE not in outcomes:
                 return {"verdict": "same-code", "reason": "it changed nothing"}

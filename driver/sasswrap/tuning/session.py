@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sasswrap import files, process
+from sasswrap.binaries.selection import Filter
 from sasswrap.config.selectors import normal_arch
 from sasswrap.errors import Error
 from sasswrap.reporting.wording import count
@@ -34,6 +35,8 @@ class Request:
     write: bool
     state: str
     restart: bool
+    threads: int | None = None
+    """The block size of the launches."""
 
 
 @dataclass
@@ -103,6 +106,9 @@ class _Session:
     def try_passes(self, architectures: list[str]) -> None:
         offered = candidates.blocks_to_try(self.built, self.request.tries)
         variants = candidates.variants(self.built, offered, self.request.fn, architectures, self.say)
+        if not self.request.tries:
+            chosen = Filter(self.request.fn, architectures)
+            variants += candidates.swept(self.built, chosen, self.request.threads, self.say)
         kernels = {variant.kernel for variant in variants}
         self.say(f"{count(len(variants), 'variant')} of {count(len(kernels), 'kernel')} to try")
         if variants:

@@ -7,7 +7,15 @@ from typing import Any
 
 import tomlkit
 
+from sasswrap.config.schema import BLOCK_KEYS
+
 Table = dict[str, Any]
+
+
+def title(block: Table) -> str:
+    """A block's pass with its options."""
+    options = {key: item for key, item in block.items() if key not in BLOCK_KEYS}
+    return str(block["name"]) + (f" ({', '.join(pairs(options))})" if options else "")
 
 
 def inline(table: Mapping[str, Any]) -> str:

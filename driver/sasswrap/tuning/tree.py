@@ -49,8 +49,9 @@ class Tree:
         }
         """For a benchmark or a test too, as `make run` compiles what it finds out of date."""
 
-    def _write(self, blocks: Sequence[Table]) -> None:
-        text = tomlkit.dumps(self.root | {"pass": list(blocks)})
+    def _write(self, blocks: Sequence[Table], plugins: Sequence[str] = ()) -> None:
+        own = schema.read(self.document).plugins if self.document and plugins else []
+        text = tomlkit.dumps(self.root | ({"plugins": [*own, *plugins]} if plugins else {}) | {"pass": list(blocks)})
         files.replace(self._variant, text.encode(), 0o600)  # It can hold a token.
 
     def load(self, block: Table) -> list[pipeline.Stage]:
@@ -61,10 +62,10 @@ class Tree:
         except Error as error:
             raise Error(str(error).removeprefix(f"{self._variant}:").lstrip("0123456789: ")) from None
 
-    def build(self, blocks: Sequence[Table]) -> list[Record]:
+    def build(self, blocks: Sequence[Table], plugins: Sequence[str] = ()) -> list[Record]:
         """Build with `blocks` in the place of the config's, and make sure that every compile had them."""
         self._has_variant = True
-        self._write(blocks)
+        self._write(blocks, plugins)
         for name in os.listdir(self._scratch):
             files.remove(os.path.join(self._scratch, name))
         if failure := self._rebuild(self.env).failure:
@@ -78,7 +79,7 @@ class Tree:
         if self._needs_touch:
             raise Error(f"the build did not compile {missed[0].outputs[0]} again, so it would be stale. {_REBUILD}")
         self._needs_touch = True
-        return self.build(blocks)
+        return self.build(blocks, plugins)
 
     def check_configs(self) -> list[Record]:
         """The records since the last build began."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from sasswrap.containers import amdgpu
@@ -28,8 +29,14 @@ def generate(module: LlvmModule) -> dict[str, Generated]:
     options = [option for option in module.llvm_options if option.startswith("-")]
     chips = {function.arch.partition(":")[0] for function in module.functions} - {""}
     options += [f"-mcpu={chip}" for chip in chips if len(chips) == 1]
+    return _generate(llc, module.lower(), *options)
+
+
+@lru_cache(maxsize=32)
+def _generate(llc: str, data: bytes, *options: str) -> dict[str, Generated]:
+    """Trials of several settings have many modules in common."""
     try:
-        parsed = amdgpu.parse(tools.run(llc, module.lower(), "-O3", "-filetype=obj", *options))
+        parsed = amdgpu.parse(tools.run(llc, data, "-O3", "-filetype=obj", *options))
     except tools.Refused as refusal:
         raise Error(f"llc cannot generate code for it: {refusal}") from None
     figures = {name: amd.figures(parsed, name) for name in parsed.code}

@@ -77,7 +77,8 @@ def find_ptxas(configured: str | None = None, nvcc: str | None = None) -> str:
 
 
 def flags_of(image: Image) -> tuple[str, ...]:
-    return (f"-maxrregcount={image.max_registers}",) if image.max_registers else ()
+    """An image's `llvm_options` are those of its `toolchain`. For PTX they lack the chip, the input and the output."""
+    return image.llvm_options or ((f"-maxrregcount={image.max_registers}",) if image.max_registers else ())
 
 
 def programs(image: Image) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate
 
 from sasswrap.containers import ptx
@@ -86,13 +88,23 @@ class PtxModule:
         """Those of the ptxas that will compile it, as far as they are known."""
         return assembler.flags_of(self._image)
 
-    @property
+    @cached_property
     def assembler(self) -> Assembler:
         """Raises `Error` if there is no ptxas."""
         return Assembler.of(self._image)
 
     def copy(self) -> PtxModule:
-        return PtxModule(self._image, [replace(function) for function in self.functions], self._between)
+        made = copy.copy(self)
+        made.functions = [replace(function) for function in self.functions]
+        return made
+
+    def with_one_kernel(self, name: str) -> PtxModule:
+        """The others become device functions with no parameters and no code, which ptxas drops."""
+        made = self.copy()
+        for function in made.functions:
+            if function.is_kernel and function.name != name:
+                function.is_kernel, function._head, function._body = False, f".func {function.name}".encode(), b"{}"
+        return made
 
     def revert(self, index: int, before: Module) -> None:
         assert isinstance(before, PtxModule)

@@ -17,7 +17,7 @@ _IGNORED = re.compile(r"warning *: (.* for entry '?([\w$%]+)'? .*will be ignored
 def registers(module: PtxModule, kernels: Sequence[str]) -> dict[str, int]:
     """The count of each of these kernels that ptxas can tell. A device link may raise that of a kernel with calls."""
     try:
-        assembler, assembly = _first_run(module, kernels)
+        assembler, assembly = first_run(module, kernels)
     except Error:
         return {}
     if assembly.cubin is None:
@@ -50,7 +50,7 @@ def refusals(before: PtxModule, after: PtxModule) -> dict[str, str]:
     names = list(edited)
     if (assembly := assembler.run(after.lower(), names)).cubin is not None:
         return judge(names, assembly)
-    fitting, plain = _first_run(before, names)
+    fitting, plain = first_run(before, names)
     if plain.cubin is None:
         return dict.fromkeys(names, f"ptxas refuses the module as it is: {plain.errors}")
     if fitting == assembler:
@@ -59,7 +59,7 @@ def refusals(before: PtxModule, after: PtxModule) -> dict[str, str]:
     return judge(names)
 
 
-def _first_run(module: PtxModule, kernels: Sequence[str]) -> tuple[Assembler, Assembly]:
+def first_run(module: PtxModule, kernels: Sequence[str]) -> tuple[Assembler, Assembly]:
     """A file of PTX does not say that it is relocatable, but ptxas then misses what other files define."""
     assembler = module.assembler
     assembly = assembler.run(module.lower(), kernels)
