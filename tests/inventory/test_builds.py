@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sasswrap.binaries.selection import Filter
 from sasswrap.containers import walk
 from sasswrap.errors import Error
-from sasswrap.inventory import baseline, builds, scanning, symbols
+from sasswrap.inventory import baseline, builds, scanning, symbols, workers
 from sasswrap.inventory.entries import Entry
 from support import judge, spirv_tools
 from support.toolkits import NVJPEG, need, tool
@@ -181,6 +181,20 @@ def test_all_cores_give_what_one_does_and_what_cuobjdump_does(here, monkeypatch)
     said = subprocess.check_output([tool("cuobjdump"), "-res-usage", "-arch=sm_90", library], text=True)
     theirs = sorted(map(int, re.findall(r"REG:(\d+)", said)))
     assert sorted(k.figures["registers"] for k in shared.kernels if (k.kind, k.arch) == ("cubin", "sm_90")) == theirs
+
+
+def test_a_worker_that_dies_is_an_error():
+    results = workers.in_order(lambda task: os._exit(3) if task == 2 else task * 10, range(1, 9), 3)
+    assert next(results) == (1, 10)
+    with pytest.raises(Error, match="has died"):
+        next(results)
+
+
+def test_a_baseline_or_a_file_can_come_through_a_pipe(made, project):
+    call("inspect", made, "--save", project / "saved")
+    script = 'sasswrap diff <(cat saved) "$0" --exit-code && sasswrap diff <(cat "$0/scale.cubin") "$0/again.cubin"'
+    said = project.run("bash", "-c", script, made).stdout
+    assert said == "4 kernels compared: 0 changed\n0 of 1 function differ, in 0 instructions\n"
 
 
 def test_fatbins_in_data_sections_are_listed_and_never_patched(project, built):

@@ -183,6 +183,10 @@ def _build_lines(comparison: Comparison, shown: Sequence[Change], spills: Mappin
     yield "; ".join(filter(None, (wording.tally(comparison.counts()), wording.verdict(comparison))))
 
 
+def _have_equal_bytes(old: str, new: str) -> bool:
+    return filecmp.cmp(sources.rereadable(old), sources.rereadable(new), shallow=False)
+
+
 def _spill_lines(lines: Spills) -> Iterator[str]:
     yield from (f"  spills at {spill_line(line)}" for line in lines[:_MAX_SPILL_LINES])
     if rest := lines[_MAX_SPILL_LINES:]:
@@ -223,6 +227,6 @@ def _code_lines(
     summary = f"{differing:,} of {count(comparison.functions, 'function')} differ, in {edited}"
     if len(differences) > differing:
         summary += "; what is outside them differs too" if differing else "; what is outside them does differ"
-    elif are_files and not (differences or options.fn or options.sm or filecmp.cmp(old, new, shallow=False)):
+    elif are_files and not (differences or options.fn or options.sm or _have_equal_bytes(old, new)):
         summary += "; other bytes do differ"
     yield "; ".join(filter(None, (summary, wording.verdict(comparison))))

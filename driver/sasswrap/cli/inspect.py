@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     if view in ("cfg", "host"):
         if len(options.inputs) > 1 or sources.is_collection(options.inputs[0]):
             raise Error(f"--{view} takes one file, and no folder or wheel.")
-        options.input = options.inputs[0]
+        options.input = sources.rereadable(options.inputs[0])
         status: int = import_module(f"sasswrap.cli.inspect_{view}").run(options)
         return status
     build = _rank(options) if is_ranked else _list(options)

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 
 from sasswrap import files
 from sasswrap.errors import Error
-from sasswrap.inventory import fingerprints
+from sasswrap.inventory import fingerprints, sources
 from sasswrap.inventory.entries import NO_DIGEST, UNTIL_COMPILED, Entry
 from sasswrap.ir.figures import Figures
 
@@ -39,9 +39,9 @@ _UNSTATED = {kind: {name: None if name == "threads" else 0 for name in names} fo
 
 
 def is_baseline(path: str) -> bool:
-    if not os.path.isfile(path):
+    if not os.path.isfile(sources.rereadable(path)):
         return False
-    with open(path, "rb") as file:
+    with open(sources.rereadable(path), "rb") as file:
         return _HEADER.encode() in file.read(4096).removeprefix(_BOM).partition(b"\0")[0]
 
 
@@ -100,7 +100,7 @@ def _unescaped(field: str) -> str:
 
 
 def read(path: str) -> list[Entry]:
-    lines = files.read(path).decode("utf-8-sig", "surrogateescape").split("\n")
+    lines = files.read(sources.rereadable(path)).decode("utf-8-sig", "surrogateescape").splitlines()
     versions = {line.strip().removeprefix(_HEADER).strip() for line in lines if line[:1] in "# " and _HEADER in line}
     if versions != {str(FORMAT)}:
         raise Error(

@@ -30,6 +30,7 @@ _INERT_SECTIONS = (
 )
 _RESTATED = (Attribute.CUDA_API_VERSION, Attribute.LANGUAGE, Attribute.MERCURY_VERSION, Attribute.NUM_BARRIERS)
 _PTX_DEBUG_LINES = re.compile(rb"\.(?:loc|file)[ \t][^\n]*|\.section\s+\.debug_\w+\s*\{[^{}]*\}|\$L__(?:tmp|func_)\w+:")
+_PTX_ENDS = 1 << 20  # Declarations are looked for only this far from a function. The rest is tables.
 _AMD_ENTRY_OFFSET = slice(16, 24)
 
 
@@ -152,7 +153,8 @@ class PtxDigests:
         starts, ends = [0, *(span.end for span in self.spans)], [*(span.start for span in self.spans), len(data)]
         self._view = view = memoryview(data)
         self.outside = [view[start:end] for start, end in zip(starts, ends, strict=True)]
-        declared = b"".join(piece[: spool.PIECE] for piece in self.outside).decode("latin-1")
+        ends_of = ([p] if len(p) < 2 * _PTX_ENDS else [p[:_PTX_ENDS], p[-_PTX_ENDS:]] for p in self.outside)
+        declared = b" ".join(end for some in ends_of for end in some).decode("latin-1")
         self._has_debug_lines = ".file" in declared
         units = symbols.unit_ids(" ".join([declared, *(span.name for span in self.spans)]))
         self._unit_ids = [unit.encode("latin-1") for unit in units]

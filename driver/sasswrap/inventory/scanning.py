@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import shutil
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import count
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from sasswrap import files, process
+from sasswrap import files
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
-from sasswrap.errors import Error
-from sasswrap.inventory import sources
+from sasswrap.inventory import sources, workers
 from sasswrap.inventory.sources import Source
 
 T = TypeVar("T")
@@ -27,6 +25,8 @@ Meter = Callable[[int, int], None]
 
 _TASK_BYTES = 4 << 20
 _TASK_FILES = 64
+_USED_BY_WORKERS = ("zstandard", "lz4.block", "msgpack", "pydemumble", "tempfile")
+"""Each worker would otherwise import these anew."""
 
 
 class Found(NamedTuple):
@@ -110,14 +110,16 @@ class Scan(Generic[T]):
     def _tasks(self, numbers: list[int], cores: int, temporary: dict[int, ExitStack]) -> Iterator[list[_Share]]:
         """Small files are read several to a task, and a large one by several tasks."""
         batch: list[_Share] = []
+        size = 0
+        most = max(_TASK_FILES, len(numbers) // (8 * cores))
         for number in numbers:
             source = self.sources[number]
             shares = min(source.size // _TASK_BYTES, max(32, 4 * cores))
             batch += [_Share(number)] * (shares < 2)
-            size = sum(self.sources[share.number].size for share in batch)
-            if batch and (shares >= 2 or size >= _TASK_BYTES or len(batch) >= _TASK_FILES):
+            size += source.size * (shares < 2)
+            if batch and (shares >= 2 or size >= _TASK_BYTES or len(batch) >= most):
                 yield batch
-                batch = []
+                batch, size = [], 0
             if shares >= 2:
                 with sources.noting(self.problems, source.label):
                     if sources.is_worth_reading(source):
@@ -127,65 +129,35 @@ class Scan(Generic[T]):
         yield from [batch] * bool(batch)
 
     def _run_on(self, cores: int, numbers: list[int], see: Callable[[T], object], meter: Callable[[int], Any]) -> None:
-        import multiprocessing
-        from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-
+        for name in _USED_BY_WORKERS:
+            import_module(name)
         temporary: dict[int, ExitStack] = {}
-        running: deque[tuple[list[_Share], Future[Any]]] = deque()
         results: list[tuple[Address, T]] = []
         problems: list[str] = []
         done = 0
-
-        def finish_oldest() -> None:
-            nonlocal done
-            task, future = running.popleft()
-            for share, (found, errors) in zip(task, future.result(), strict=True):
-                results.extend(found)
-                problems.extend(errors)
-                done += self.sources[share.number].size // share.of
-                if share.first == share.of - 1:
-                    temporary.pop(share.number, ExitStack()).close()
-                    for _, result in sorted(results, key=lambda pair: pair[0]):
-                        see(result)
-                    self.problems += problems[:1]
-                    results.clear()
-                    problems.clear()
-            meter(done)
-
-        pool = ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _start_worker, (self,))
         try:
-            for task in self._tasks(numbers, cores, temporary):
-                running.append((task, pool.submit(_work, task)))
-                while len(running) > 3 * cores:
-                    finish_oldest()
-            while running:
-                finish_oldest()
-        except BrokenExecutor:
-            raise Error("a process that was reading the inputs has died. It may have run out of memory.") from None
+            for task, outcomes in workers.in_order(self._do, self._tasks(numbers, cores, temporary), cores):
+                for share, (found, errors) in zip(task, outcomes, strict=True):
+                    results, problems = results + found, problems + errors
+                    done += self.sources[share.number].size // share.of
+                    if share.first == share.of - 1:
+                        temporary.pop(share.number, ExitStack()).close()
+                        for _, result in sorted(results, key=lambda pair: pair[0]):
+                            see(result)
+                        self.problems += problems[:1]
+                        results, problems = [], []
+                meter(done)
         finally:
-            pool.shutdown(cancel_futures=True)
             for stack in temporary.values():
                 stack.close()
 
 
 def _unpack(source: Source, stack: ExitStack) -> str:
+    """The path of a copy of a wheel's member. The copy has no name, so nothing can leave it behind."""
     import tempfile
 
-    copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="sasswrap-"))  # noqa: SIM115
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with sources.opened(source) as member:
         shutil.copyfileobj(member, copy, 1 << 20)
     copy.flush()
-    return copy.name
-
-
-_inherited: list[Scan[Any]] = []
-
-
-def _start_worker(scan: Scan[Any]) -> None:
-    process.release_signals()
-    gc.freeze()
-    _inherited[:] = [scan]
-
-
-def _work(task: list[_Share]) -> object:
-    return _inherited[0]._do(task)
+    return f"/proc/self/fd/{copy.fileno()}"

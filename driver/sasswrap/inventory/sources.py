@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -38,10 +39,22 @@ class Source(NamedTuple):
     """Its place in the wheel at `path`. A member's name is only ever a label."""
 
 
+_PIPES: dict[str, str] = {}
+
+
+def rereadable(path: str) -> str:
+    """A path with the same contents that can be read again. A pipe, as from `<(git show ...)`, is copied."""
+    if path not in _PIPES and stat.S_ISFIFO(os.stat(path).st_mode):
+        with open(path, "rb") as pipe, open(os.memfd_create("input"), "wb", closefd=False) as copy:
+            shutil.copyfileobj(pipe, copy)
+            _PIPES[path] = f"/proc/self/fd/{copy.fileno()}"
+    return _PIPES.get(path, path)
+
+
 def is_collection(path: str) -> bool:
-    if not os.path.isfile(path):
+    if not os.path.isfile(rereadable(path)):
         return os.path.isdir(path)
-    with open(path, "rb") as file:
+    with open(rereadable(path), "rb") as file:
         return file.read(4) == _ZIP or path.endswith(".whl")
 
 
@@ -49,20 +62,23 @@ def find(inputs: Sequence[str], problems: list[str]) -> list[Source]:
     """A file that is reached twice, as a library is through its links, counts once."""
     for path in inputs:
         os.stat(path)
+    _wheel.cache_clear()
     tops = [os.path.abspath(path if os.path.isdir(path) else os.path.dirname(path)) for path in inputs]
     root, seen = os.path.commonpath(tops), set()
     found: list[Source] = []
     for top in inputs:
         for path in _files_below(top, problems) if os.path.isdir(top) else [top]:
             with noting(problems, path):
-                status = os.stat(path)
+                status = os.stat(rereadable(path) if path == top else path)
                 if (real := os.path.realpath(path)) in seen or (path != top and not stat.S_ISREG(status.st_mode)):
                     continue
                 seen.add(real)
                 if path.endswith(".whl") or (path == top and is_collection(path)):
                     found += _members(path)
                 else:
-                    found.append(Source(path, path, os.path.relpath(path, root), status.st_size, path == top))
+                    found.append(
+                        Source(_PIPES.get(path, path), path, os.path.relpath(path, root), status.st_size, path == top)
+                    )
     return found
 
 
@@ -74,20 +90,18 @@ def _files_below(folder: str, problems: list[str]) -> list[str]:
 
 
 def _members(path: str) -> list[Source]:
-    _wheel.cache_clear()
     with _reading_a_wheel(path):
-        infos = _wheel(path, os.getpid()).infolist()
+        infos = _wheel(rereadable(path)).infolist()
     found = [
-        Source(path, f"{path}({info.filename})", info.filename, info.file_size, False, number)
+        Source(rereadable(path), f"{path}({info.filename})", info.filename, info.file_size, False, number)
         for number, info in enumerate(infos)
         if not info.filename.endswith("/")
     ]
     return sorted(found, key=lambda source: source.name)
 
 
-@lru_cache(maxsize=2)
-def _wheel(path: str, process: int) -> ZipFile:
-    """Each process opens its own, as a forked one would share the file's position."""
+@lru_cache(maxsize=8)
+def _wheel(path: str) -> ZipFile:
     import zipfile
 
     return zipfile.ZipFile(path)
@@ -113,11 +127,14 @@ def opened(source: Source) -> Iterator[IO[bytes]]:
     if source.size > MAX_UNPACKED_BYTES:
         raise Error(f"{source.label} unpacks to {source.size:,} bytes, over the limit of 1 GiB. Unpack the wheel.")
     with _reading_a_wheel(source.label):
-        wheel = _wheel(source.path, os.getpid())
+        wheel = _wheel(source.path)
         info = wheel.infolist()[source.member]
         if info.compress_type not in (_STORED, _DEFLATED):  # zipfile cannot bound what the other methods unpack.
             raise Error(f"{source.label} is neither stored nor deflated, as a wheel's files are. Unpack the archive.")
-        with wheel.open(info) as member:
+        with (
+            open(source.path, "rb") as wheel.fp,
+            wheel.open(info) as member,
+        ):  # Forked readers must not share an offset.
             yield member
 
 

@@ -12,7 +12,7 @@ from sasswrap.config.names import demangle
 _UNIT_SCOPE = re.compile(r"(_GLOBAL__N__|_INTERNAL_)[0-9a-f]{8}_(\d+)_")
 _STATIC_PREFIX = re.compile(r"__nv_static_(\d+)_")
 _HIP_SUFFIX = re.compile(r"\.(?:intern|static|anon)\.[0-9a-f]+")
-_WORD = re.compile(r"[\w$]{24,}")
+_WORD = re.compile(r"[\w$]+")
 _MAX_UNITS, _SHORT_NAME = 16, 80
 # CUB, Thrust and libcu++ put their version, and the architectures of the build, in the names of inline namespaces.
 _PASSING_SCOPES = re.compile(
@@ -43,11 +43,11 @@ def stable(symbol: str, with_file: bool = True) -> str:
 
 def unit_ids(text: str) -> list[str]:
     """Each scope or prefix in a text that depends on where it was built. The longest comes first."""
-    marked = (
-        word
-        for word in set(_WORD.findall(text))
-        if "_GLOBAL__N__" in word or "_INTERNAL_" in word or "_nv_static_" in word
-    )
+    marked = set()
+    for mark in ("_GLOBAL__N__", "_INTERNAL_", "__nv_static_"):
+        position = 0
+        while (start := text.find(mark, position)) >= 0 and (word := _WORD.match(text, start)):
+            marked.add(text[max(0, start - 4) : (position := word.end())])
     found = {word[start:end] for word in marked for start, end, _, _ in _unit_ids(word)}
     return sorted(found, key=lambda unit: (-len(unit), unit))[:_MAX_UNITS]
 

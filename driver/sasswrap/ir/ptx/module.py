@@ -39,7 +39,7 @@ class PtxModule:
         """The text between the functions is not copied, as tables of constants can make it very large."""
         data, view = image.data, memoryview(image.data)
         functions, between, done, position = [], [], 0, 0
-        while start := _next(_KEYWORD, data, position):
+        while start := _next_keyword(data, position):
             end = end_of_head(data, start.end())
             head = data[start.start() : end.start() if end else start.end() + _LONGEST_HEAD]
             if not (named := START.match(without_comments(head))):
@@ -133,6 +133,18 @@ class PtxModule:
 def _next(pattern: re.Pattern[bytes], data: bytes, position: int) -> re.Match[bytes] | None:
     """The next match that is no comment and no string."""
     return next((found for found in pattern.finditer(data, position) if data[found.start()] not in b'/"'), None)
+
+
+def _next_keyword(data: bytes, position: int) -> re.Match[bytes] | None:
+    """A table of constants has no dot, and searching for one is far quicker than a pattern."""
+    dot = -1
+    while dot >= position or (dot := data.find(b".", position)) >= 0:
+        slash = data.find(b"/", position, dot) % (len(data) + 1)
+        start = min(dot, slash, data.find(b'"', position, min(dot, slash)) % (len(data) + 1))
+        if (found := _KEYWORD.match(data, start)) and start == dot:
+            return found
+        position = found.end() if found else start + 1
+    return None
 
 
 def end_of_head(data: bytes, position: int) -> re.Match[bytes] | None:
