@@ -26,7 +26,7 @@ from rich.table import Table
 
 from sass_tables import oracle
 from sasswrap.config.document import Document
-from sasswrap.containers import cubin, walk
+from sasswrap.containers import walk
 from sasswrap.containers.grafting import reader, writer
 from sasswrap.containers.grafting.layout import NotUnderstood
 from sasswrap.containers.image import Image, Place
@@ -35,7 +35,7 @@ from sasswrap.engine.pipeline import Pipeline
 from sasswrap.ir.sass import architectures, audit, control, crosscheck, isa
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.mlir import lowering
-from sasswrap.ir.sass.module import SassModule
+from sasswrap.ir.sass.module import KIND, SassModule
 from sasswrap.ir.sass.saved_patch import Entry, SavedPatch
 
 _BUILT_IN = """
@@ -53,7 +53,12 @@ allow_inexact = true
 name = "scalar-to-uniform"
 mode = "apply"
 experimental = true
+[[pass]]
+name = "move-loads"
+mode = "apply"
+experimental = true
 """
+_PATCH = '[[pass]]\nname = "patch"\npath = "edit.toml"\nmode = "apply"\nexperimental = true'
 _LEAST_DECODED = 0.999
 _LEAST_VERIFIED = 0.9
 _BATCH_BYTES = 48 << 20  # nvdisasm takes a second to start.
@@ -145,7 +150,7 @@ class Batch:
             self._words.update((~word, word) for word in map(new._load, new._changes_since(old)))
             if old.code != new.code:  # In full, where the engine looks only at what the edit can affect.
                 self._verify(new, f"after {name} on {place.label}")
-        if self._outcome.counts[f"whole after {name}"] < self._whole or not cubin.same_but_for_code(
+        if self._outcome.counts[f"whole after {name}"] < self._whole or not KIND.same_but_for_code(
             image.data, first.data
         ):
             self._outcome.counts[f"whole after {name}"] += 1
@@ -165,10 +170,10 @@ class Batch:
         """The edit of one function, saved and made again by `patch`, which checks the bytes itself."""
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "edit.toml").write_text(SavedPatch([entry]).text())
-            Path(folder, "c.toml").write_text('[[pass]]\nname = "patch"\npath = "edit.toml"\nmode = "apply"')
+            Path(folder, "c.toml").write_text(_PATCH)
             before = self._outcome.counts["by patch"]
             self._check_pass(image, place, pipeline.load(Document(f"{folder}/c.toml")))
-        if self._outcome.counts["by patch"] - before < len(entry.edits):
+        if self._outcome.counts["by patch"] - before < max(len(entry.edits) * (not entry.moves), 1):
             self._fail("a patch does not apply", f"{entry.name} in {place.label}")
 
     def _ask_nvdisasm(self) -> None:

@@ -1,7 +1,8 @@
 """Plants faults in compiled code, one at a time, and counts those that the verifier catches.
 
 Dependences come from the life ranges that nvdisasm draws, and control codes from the bits. Nothing that chooses a place
-uses the decoder, the analyses or the latencies.
+uses the decoder, the analyses or the latencies. The rows named `edit` weaken a control code anywhere, needed or not,
+and count the edits that the engine refuses.
 """
 
 from __future__ import annotations
@@ -21,9 +22,11 @@ from functools import partial
 from sass_tables import accesses, oracle
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
-from sasswrap.ir.sass import architectures, audit
+from sasswrap.ir.module import IllegalEdit
+from sasswrap.ir.sass import architectures, audit, checks
 from sasswrap.ir.sass.control import (
     KEEP_ISSUING,
+    MASK,
     NO_BARRIER,
     READ_BARRIER,
     REUSE,
@@ -39,6 +42,7 @@ _TARGET = 0.95
 _LONGEST_FUNCTION, _LARGEST_CUBIN, _FARTHEST = 2500, 400_000, 300
 _ARITHMETIC = ("FFMA", "FADD", "FMUL", "IMAD", "IADD3", "LOP3")
 _LEAVES = ("BRA", "BRX", "BRXU", "CALL", "RET", "EXIT")
+_NOP = 0x7918
 _RESULT, _OPERAND_A = Field(16, 8), Field(24, 8)
 _LINE = re.compile(r"^\s+/\*(\w+)\*/\s+(?:@(\S+) )?(\w+)(.*?);", re.MULTILINE)
 
@@ -160,6 +164,27 @@ def _register(count: int, chance: random.Random, lines: list[Line], index: int) 
     return {line.offset: chance.choice([_RESULT, _OPERAND_A]).put(line.word, number)}
 
 
+def _without(field: Field, lines: list[Line], index: int) -> Fault | None:
+    """A barrier is not set, or the lowest wait is dropped."""
+    line, value = lines[index], field.get(lines[index].word)
+    weaker = value & value - 1 if field is WAIT_MASK else NO_BARRIER
+    return {line.offset: field.put(line.word, weaker)} if weaker != value else None
+
+
+def _no_depbar(lines: list[Line], index: int) -> Fault | None:
+    line = lines[index]
+    return {line.offset: line.word & MASK | _NOP} if line.mnemonic == "DEPBAR" else None
+
+
+_EDITS: dict[str, Callable[[list[Line], int], Fault | None]] = {
+    "edit: any write barrier dropped": partial(_without, WRITE_BARRIER),
+    "edit: any read barrier dropped": partial(_without, READ_BARRIER),
+    "edit: any wait dropped": partial(_without, WAIT_MASK),
+    "edit: a stall one cycle short": _one_cycle_short,
+    "edit: a DEPBAR made a NOP": _no_depbar,
+}
+
+
 def _planters(function: Function, chance: random.Random) -> dict[str, Callable[[list[Line], int], Fault | None]]:
     """By the kind of hazard, and the way in which it is made."""
     return {
@@ -197,6 +222,14 @@ def _lines(function: Function, listing: str) -> list[Line]:
     return lines
 
 
+def _is_refused(new: Function, old: Function) -> bool:
+    try:
+        checks.check_edit(new, old)
+    except IllegalEdit:
+        return True
+    return False
+
+
 class Trial:
     def __init__(self, seed: int, each: int) -> None:
         self._chance, self._each = random.Random(seed), each
@@ -219,17 +252,18 @@ class Trial:
 
     def _function(self, function: Function, lines: list[Line]) -> None:
         had = set(audit.of_function(function)[0])
-        for name, plant in _planters(function, self._chance).items():
+        for name, plant in (_planters(function, self._chance) | _EDITS).items():
             faults = filter(None, (plant(lines, at) for at in self._chance.sample(range(len(lines)), len(lines))))
             for _, fault in zip(range(self._each), faults, strict=False):
-                old = {offset: function._load(offset) for offset in fault}
+                faulty = function._copy()
                 for offset, word in fault.items():
-                    function._store(offset, word)
-                kinds = {problem.kind for problem in set(audit.of_function(function)[0]) - had}
-                for offset, word in old.items():
-                    function._store(offset, word)
+                    faulty._store(offset, word)
+                if name in _EDITS:
+                    is_caught = _is_refused(faulty, function)
+                else:
+                    is_caught = name.partition(":")[0] in {one.kind for one in set(audit.of_function(faulty)[0]) - had}
                 self.planted[name] += 1
-                self.caught[name] += (is_caught := name.partition(":")[0] in kinds)
+                self.caught[name] += is_caught
                 if not is_caught:
                     self.missed.append(f"{name}: {function.arch} {function.name}: {function._quote(min(fault))}")
 

@@ -109,9 +109,9 @@ def test_lower_is_held_to_it_and_judges_all_the_lines_together(project, built):
 
 def test_seeded_faults_are_caught(project):
     tool("nvdisasm"), tool("nvdisasm", "12.9")
-    command = (sys.executable, ROOT / "tools" / "sass_faults.py", need(NVJPEG), "--cubins=6", "--each=8", "--json")
+    command = (sys.executable, ROOT / "tools" / "sass_faults.py", need(NVJPEG), "--cubins=6", "--each=6", "--json")
     report = json.loads(project.run(*command, status=None).stdout)
-    assert len(report["planted"]) == 9 and sum(report["planted"].values()) > 300
+    assert len(report["planted"]) >= 13 and sum(report["planted"].values()) > 300
     least = dict.fromkeys(report["planted"], 0.95) | {"stall: one cycle short": 0.8}  # Not all of those are faults.
     assert all(report["caught"][name] >= least[name] * planted for name, planted in report["planted"].items()), report
 

@@ -53,14 +53,16 @@ def problems(old: bytes, new: bytes, nvdisasm: Path) -> Iterator[str]:
     for name in before:
         if before[name] != after[name] and not name.startswith((".text.", ".nv.info.")):
             yield f"{name} has changed"
-    had, now = _listings(old, nvdisasm, "-plr", "-lrm", "narrow"), _listings(new, nvdisasm)
+    had, now = _listings(old, nvdisasm), _listings(new, nvdisasm)
+    drawn = _listings(old, nvdisasm, "-plr", "-lrm", "narrow")
     for name in had:
         code, info = f".text.{name}", f".nv.info.{name}"
         if (before[code], before.get(info)) == (after[code], after.get(info)):
             continue
         lines, moved = _lines(had[name], before[code]), _lines(now[name], after[code])
-        end = 16 * len(lines)  # With life ranges, nvdisasm leaves out the padding.
-        if before[code][end:] != after[code][end:] or (places := _places(lines, moved := moved[: len(lines)])) is None:
+        for marked in _lines(drawn[name], before[code]):  # The drawing leaves out code that cannot be reached.
+            lines[marked.offset // 16].reads, lines[marked.offset // 16].writes = marked.reads, marked.writes
+        if (places := _places(lines, moved)) is None:
             yield f"{name}: a block no longer has the same instructions"
             continue
         found = [*_dependences(lines, moved, places), *_memory_order(lines, places)]

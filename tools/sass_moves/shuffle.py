@@ -18,10 +18,10 @@ _MEMORY = ("LDG", "STG", "LDS", "STS", "LDL", "STL", "LD", "ST", "LDSM", "LDGSTS
 
 def random_moves(schedule: Schedule, chance: random.Random, tries: int) -> Iterator[tuple[int, int]]:
     """Makes each move, and then gives it. Half start from a memory instruction, and half go as far as they may."""
-    everywhere = [one.offset for one in schedule.function]
+    everywhere = schedule.function._span
     near_memory = [one.offset for one in schedule.function.select(_MEMORY)] or everywhere
     for _ in range(tries if everywhere else 0):
-        offset = chance.choice(chance.choice((everywhere, near_memory)))
+        offset = chance.choice(everywhere if chance.random() < 0.5 else near_memory)
         if others := [place for place in schedule.destinations(offset) if place != offset]:
             to = chance.choice(chance.choice((others, (others[0], others[-1]))))
             schedule.move(offset, to)

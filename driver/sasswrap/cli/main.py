@@ -25,7 +25,7 @@ VERBS = {
     "doctor": "show the tools and the config in force, and prove that a compile is intercepted",
     "report": "show what the last build did",
     "sweep": "show what each compiler setting would do to a kernel, with no GPU",
-    "tune": "find the passes that make a benchmark faster",
+    "tune": "find the passes or the schedule that make a benchmark faster",
     "bisect": "find the block and the kernel whose edit breaks a test",
     "cache": "show what the cache did and why, or trim, check or empty it",
     "completion": "print the script that completes sasswrap's commands in bash, zsh or fish",

@@ -9,10 +9,14 @@ from typing import Any
 from sasswrap.cli import experiments, progress
 from sasswrap.cli.experiments import say
 from sasswrap.cli.output import show
+from sasswrap.errors import Error
 from sasswrap.tuning import blocks, session
 from sasswrap.tuning.benchmark import Settings
+from sasswrap.tuning.schedules import Limits
 from sasswrap.tuning.search import RISK, Result
 from sasswrap.tuning.session import Outcome, Request
+
+_TIME_LIMIT = 600
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--compare", action="append", default=[], metavar="FILE", help="a result of the benchmark that must not change")
     add("--ignore", action="append", default=[], metavar="REGEX", help="lines of its stdout that may change")
     add("--try", "--pass", dest="tries", action="append", default=[], metavar="PASS", help="as 'NAME KEY=VALUE,VALUE'")
+    add("--schedule", action="store_true", help="search for moves of SASS instructions, and save them as a patch")
+    seconds, trials = experiments.number("seconds", 0.001, 1e8, "s"), experiments.number("a count", 1, 1e7)
+    add("--time-limit", type=seconds, metavar="SECONDS", help=f"for --schedule (default: {_TIME_LIMIT})")
+    add("--trials", type=trials, metavar="N", help="for --schedule: the most for a kernel (default: by its size)")
     add("--fn", action="append", default=[], metavar="GLOB", help="only these kernels")
     add("--sm", "--arch", action="append", default=[], metavar="GLOB", help="only these architectures")
     experiments.add_threads(parser)
@@ -39,6 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     experiments.require_commands(options, "build", "bench")
+    if not options.schedule and (options.time_limit or options.trials):
+        raise Error("--time-limit and --trials are for the search that --schedule starts. Give that too.")
+    limits = Limits(options.time_limit or _TIME_LIMIT, options.trials and int(options.trials))
     request = Request(
         build=options.build,
         config=options.config,
@@ -54,6 +65,7 @@ def run(options: argparse.Namespace) -> int:
         state=options.state,
         restart=options.restart,
         threads=options.threads and int(options.threads),
+        schedule=limits if options.schedule else None,
     )
     with session.tuned(request, say, _track) as outcome:
         wins = outcome.wins
@@ -98,9 +110,11 @@ def _table(results: list[Result]) -> Iterator[str]:
 
 
 def _no_win(options: argparse.Namespace, outcome: Outcome) -> str:
-    if outcome.results:
+    if outcome.results or outcome.runs:
         return "No variant was faster beyond the noise."
     chosen = " that --try, --fn and --sm choose" if options.tries or options.fn or options.sm else ""
+    if options.schedule:
+        return f"Nothing was timed: the build's files have no kernel{chosen} with an instruction that can be moved."
     return f"Nothing was timed: no pass would change a kernel{chosen}."
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,13 +46,18 @@ class Laboratory:
     def __init__(self, tree: Tree, benchmark: Benchmark, saved: Saved) -> None:
         self._tree, self._benchmark, self._saved = tree, benchmark, saved
         self.runs = 0
+        self.seconds = 0.0
+        """The time of all runs, with the saved ones and with the work between them."""
+        self._last = time.monotonic()
         self._makers = {tree.digest(): "your own build"}
 
     def measure(self, variants: Sequence[Variant]) -> float:
         keys = [variant.key for variant in variants]
         if not (row := self._saved.recall(keys)):
-            self._saved.add(row := {"blocks": keys} | self._run(variants))
-        self.runs += 1
+            row = {"blocks": keys} | self._run(variants)
+            self._saved.add(row := row | {"seconds": round(time.monotonic() - self._last, 4)})
+        self.runs, self._last = self.runs + 1, time.monotonic()
+        self.seconds += seconds if isinstance(seconds := row.get("seconds"), float) else 0
         if len(variants) == 1 and "code" in row:
             self._makers.setdefault(str(row["code"]), str(variants[0]))
         if "verdict" in row:

@@ -40,7 +40,7 @@ def check(path: str, restart: bool) -> list[dict[str, Any]]:
 
 
 class Saved:
-    """JSON lines: a header, then a row for each run with its `blocks`, and a `figure` or a `verdict` and `reason`."""
+    """JSON lines: a header, then a row for each run with its `blocks` and `seconds`, and its `figure` or `verdict`."""
 
     def __init__(self, path: str, experiment: str, restart: bool) -> None:
         """`experiment` is a digest of all that the figures depend on."""

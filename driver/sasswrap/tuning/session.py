@@ -12,7 +12,7 @@ from sasswrap.binaries.selection import Filter
 from sasswrap.config.selectors import normal_arch
 from sasswrap.errors import Error
 from sasswrap.reporting.wording import count
-from sasswrap.tuning import blocks, candidates, laboratory, saved, tree
+from sasswrap.tuning import blocks, candidates, laboratory, saved, schedules, tree
 from sasswrap.tuning.benchmark import Benchmark, Settings
 from sasswrap.tuning.search import Result, Search
 
@@ -37,6 +37,8 @@ class Request:
     restart: bool
     threads: int | None = None
     """The block size of the launches."""
+    schedule: schedules.Limits | None = None
+    """If this is set, the search is for moves, and not among passes."""
 
 
 @dataclass
@@ -66,7 +68,11 @@ def tuned(request: Request, say: Callable[[str], None], track: Callable[[range],
         if os.path.realpath(request.output) == os.path.realpath(config):
             raise Error(f"-o names the config {config}, which would be lost. To add the blocks to it, give --write.")
         outcome = Outcome(config, had_config=built.document is not None)
-        _Session(request, built, benchmark, outcome, say, track).try_passes(architectures)
+        session = _Session(request, built, benchmark, outcome, say, track)
+        if request.schedule:
+            session.try_moves(request.schedule)
+        else:
+            session.try_passes(architectures)
         outcome.lines = list(blocks.lines(outcome.wins, request.bench.command, benchmark.unit, built.document))
         text = "".join(f"{line}\n" for line in outcome.lines)
         files.write(request.output, text.encode())
@@ -80,6 +86,8 @@ def _check(request: Request) -> list[str]:
     """Refuses all that can be refused before the first build. Returns the architectures."""
     if request.bench.higher_is_better and not request.bench.metric:
         raise Error("--higher-is-better is for a figure that the benchmark prints. Name it with --metric REGEX.")
+    if request.schedule and request.tries:
+        raise Error("--schedule searches for moves, and --try among passes. Run tune once for each.")
     for path in (request.output, request.state):
         if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
             raise Error(f"cannot write {path}. Name a file in a folder that exists.")
@@ -112,11 +120,18 @@ class _Session:
         kernels = {variant.kernel for variant in variants}
         self.say(f"{count(len(variants), 'variant')} of {count(len(kernels), 'kernel')} to try")
         if variants:
-            with self._searching([variant.key for variant in variants]) as search:
+            with self._searching([variant.key for variant in variants]) as (search, _):
                 self.outcome.results = search.run(variants)
 
+    def try_moves(self, limits: schedules.Limits) -> None:
+        subjects = schedules.subjects(self.built, Filter(self.request.fn, self.request.sm), self.say)
+        if subjects:
+            with self._searching([limits, *(subject.digests for subject in subjects)]) as (search, lab):
+                moves = schedules.ScheduleSearch(search, self.built.folder, limits, lambda: lab.seconds)
+                self.outcome.results = moves.run(subjects)
+
     @contextmanager
-    def _searching(self, subject: object) -> Iterator[Search]:
+    def _searching(self, subject: object) -> Iterator[tuple[Search, laboratory.Laboratory]]:
         """`subject` tells what is searched. Timings of another subject are not resumed."""
         request, say = self.request, self.say
         facts = [laboratory.calibrate(self.built, self.benchmark), request.most_pairs, request.min_gain, subject]
@@ -134,7 +149,7 @@ class _Session:
         lab, least = laboratory.Laboratory(self.built, self.benchmark, state), 1 + request.min_gain / 100
         is_rate = request.bench.higher_is_better
         try:
-            yield Search(lab.measure, state.seed, request.most_pairs, least, is_rate, say_if_new, self.track)
+            yield Search(lab.measure, state.seed, request.most_pairs, least, is_rate, say_if_new, self.track), lab
         except process.Interrupted:
             say("stopped. The same command goes on from here")
             raise

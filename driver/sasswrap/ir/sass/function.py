@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import repeat
+from typing import cast
 
 from sasswrap.containers.cubin import Code, Cubin
 from sasswrap.errors import Damaged
@@ -27,8 +29,12 @@ class Function(Words):
         return Instruction(self, offset)
 
     def _copy(self) -> Function:
-        """The function in a copy of its cubin, for trying an edit."""
-        return Function(bytearray(self._data), self._cubin, self._section, self.name, self._span)
+        """A copy for trying an edit. Of the cubin it has the function's own sections, and the rest costs nothing."""
+        data = cast(bytearray, mmap.mmap(-1, len(self._data), mmap.MAP_PRIVATE))
+        info = self._cubin.section(f".nv.info.{self._section.name}")
+        for start, size in [(self._base, self._section.size), *([(info.offset, info.size)] if info else [])]:
+            data[start : start + size] = self._data[start : start + size]
+        return Function(data, self._cubin, self._section, self.name, self._span)
 
     def _neighbours(self) -> list[Function]:
         """The other functions in its section: its kernel, and that kernel's private copies of what it calls."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import reduce
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache, reduce
 from heapq import heappop, heappush
 from itertools import pairwise
 from operator import or_
@@ -64,9 +64,14 @@ def danger(is_result: bool, second: Facts, bits: int) -> str:
     return "overwritten before it has been read"
 
 
+def depbars(code: Code) -> Iterable[int]:
+    shapes = {shape for shape in code.shapes if shape.mnemonic == "DEPBAR"}
+    return code.indexes_of(shapes) if shapes else ()
+
+
 def counted(code: Code) -> int:
     """The barriers whose open uses a `DEPBAR` counts, as a wait mask."""
-    waits = [own_wait(one) for one in code.facts if one[3].mnemonic == "DEPBAR"]
+    waits = [own_wait(code.facts[index]) for index in depbars(code)]
     return reduce(or_, (1 << (wait.bit_length() - 1) % _LEVEL for wait in waits if wait >> _LEVEL), 0)
 
 
@@ -81,7 +86,9 @@ def _cause(cover: int) -> str:
     return f"nothing waits on barrier {' or '.join(names)}" if names else "no barrier is set for it"
 
 
+@lru_cache(maxsize=1 << 10)
 def own_wait(one: Facts) -> int:
+    """The cover that an instruction waits for by its operands."""
     if one.shape.mnemonic == "BAR":
         return _ANY_BAR | _DRAINED * ("DEFER_BLOCKING" not in one.shape.modifiers)
     operands = one.statement().operands
@@ -110,19 +117,16 @@ class Search:
         shapes, self._slow = code.shapes, slow
         queues = {units.of(shape).write_queue for shape in slow}
         queued = {shape for shape in shapes if units.of(shape).write_queue in queues}
-        self._issues = [
-            one[3] in queued or write + read < 2 * NO_BARRIER or code.drains
-            for one, write, read in zip(code.facts, code.write_barriers, code.read_barriers, strict=True)
-        ]
+        self._issues = bytearray([code.drains]) * len(code.facts)
+        for index in (*code.indexes_of(queued), *code.setters()):
+            self._issues[index] = True
         self._read_by_bar = {"memory": _DRAINED if strict else _ANY_BAR}
         self._done_by_bar = {} if strict else {"shared": _ANY_BAR}
-        if waiters := {shape for shape in shapes if shape.mnemonic in units.WAITING}:
-            for index, one in enumerate(code.facts):
-                if one[3] in waiters:
-                    self._waits[index] |= (wait := own_wait(one))
-                    depth, barrier = divmod(max(wait.bit_length() - 1, 0), _LEVEL)
-                    if barrier != NO_BARRIER:
-                        self._levels[barrier] |= sum(1 << barrier + _LEVEL * level for level in range(1, depth + 1))
+        for index in code.indexes_of({shape for shape in shapes if shape.mnemonic in units.WAITING}):
+            self._waits[index] |= (wait := own_wait(code.facts[index]))
+            depth, barrier = divmod(max(wait.bit_length() - 1, 0), _LEVEL)
+            if barrier != NO_BARRIER:
+                self._levels[barrier] |= sum(1 << barrier + _LEVEL * level for level in range(1, depth + 1))
 
     def run(self, at_entry: Open | None = None) -> Search:
         """With `at_entry`, those accesses of a caller are followed, and not the function's own."""

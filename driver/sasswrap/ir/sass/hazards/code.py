@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-import struct
+import re
+from collections.abc import Container, Iterator
 from enum import Enum
+from functools import cache
+from itertools import compress, count
+from operator import itemgetter
 from typing import NamedTuple
 
 from sasswrap.ir.sass import control
@@ -47,14 +51,15 @@ class Hazard(NamedTuple):
 
 def _column(code: bytes, field: control.Field) -> bytearray:
     """A control field of each instruction."""
-    byte, shift = divmod(field.start, 8)
-    if shift + field.width > 8:
-        ones = (1 << field.width) - 1
-        return bytearray([pair >> shift & ones for (pair,) in struct.iter_unpack(f"<{byte}xH{14 - byte}x", code)])
-    return bytearray(code[byte::WORD_SIZE].translate(_VALUES[field]))
+    bytes_ = range(field.start // 8, (field.start + field.width + 7) // 8)
+    parts = (code[byte::WORD_SIZE].translate(_values(field, byte)) for byte in bytes_)
+    return bytearray(sum(int.from_bytes(part, "little") for part in parts).to_bytes(len(code) // WORD_SIZE, "little"))
 
 
-_VALUES = {f: bytes(f.get(value << f.start // 8 * 8) for value in range(256)) for f in control.FIELDS.values()}
+@cache
+def _values(field: control.Field, byte: int) -> bytes:
+    """What each value of one byte of a word adds to a field."""
+    return bytes(field.get(value << 8 * byte) for value in range(256))
 
 
 def is_unscheduled(code: bytes) -> bool:
@@ -70,15 +75,15 @@ class Code:
         self.function, self.offsets, self.sm = function, function._span, function._isa.sm
         self.flow = flow = ControlFlow(function)
         self.facts = flow._facts
-        self.shapes = {one[3] for one in self.facts}
+        self.shapes = set(map(itemgetter(3), self.facts))
         code = function.code
         self.stalls = _column(code, control.STALL)
         self.drains = is_unscheduled(code) if drains is None else drains
         if self.drains:
             self.stalls = self.stalls.replace(b"\0", bytes([DRAIN]))
-        elif fences := {shape for shape in self.shapes if shape.mnemonic in _FENCES}:
-            rows = zip(self.stalls, self.facts, strict=True)
-            self.stalls = bytearray(stall or DRAIN * (one[3] in fences) for stall, one in rows)
+        else:
+            for zero in re.finditer(b"\0", bytes(self.stalls)):
+                self.stalls[zero.start()] = DRAIN * (self.facts[zero.start()].shape.mnemonic in _FENCES)
         self.write_barriers = _column(code, control.WRITE_BARRIER)
         self.read_barriers = _column(code, control.READ_BARRIER)
         self.waits = _column(code, control.WAIT_MASK)
@@ -93,9 +98,16 @@ class Code:
                 successors = [number for number in successors if number != block.index + 1]
             self.turns[last] = [starts[number] for number in successors]
 
+    def setters(self) -> list[int]:
+        """The instructions that set a barrier."""
+        both = int.from_bytes(self.write_barriers, "little") & int.from_bytes(self.read_barriers, "little")
+        return [match.start() for match in re.finditer(b"[^\7]", both.to_bytes(len(self.facts), "little"))]
+
     def barrier_setters(self) -> set[Shape]:
-        rows = zip(self.facts, self.write_barriers, self.read_barriers, strict=True)
-        return {one[3] for one, write, read in rows if write + read < 2 * control.NO_BARRIER}
+        return {self.facts[index].shape for index in self.setters()}
+
+    def indexes_of(self, shapes: Container[Shape]) -> Iterator[int]:
+        return compress(count(), map(shapes.__contains__, map(itemgetter(3), self.facts)))
 
     def barriers_set_by(self, index: int) -> int:
         """As a wait mask."""

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import compress, count
+from operator import ne
 
 from sasswrap.ir.sass.analysis import registers, unwritten
 from sasswrap.ir.sass.function import Function
@@ -24,11 +27,16 @@ def added(new: Code, old: Code, origins: Sequence[int]) -> list[Hazard]:
 
     `origins` has the index in `old` of each instruction.
     """
-    pairs = enumerate(zip(new.facts, map(old.facts.__getitem__, origins), strict=True))
-    rewritten = {i for i, (a, b) in pairs if a[4] != b[4] and not units.are_scheduled_alike(new.sm, a[4], b[4])}
-    versions = Versions(new, old, origins, rewritten)
-    found = [*_barriers(versions), *_not_in_both(versions, _timing_and_registers)]
-    found = found or [*waits.hazards(versions), *spacing.hazards(versions)]
+    differing = map(new.offsets.index, new.function._changes_since(old.function))
+    changed = sorted({*differing, *compress(count(), map(ne, origins, count()))})
+    pairs = ((index, new.facts[index].word, old.facts[origins[index]].word) for index in changed)
+    rewritten = {index for index, a, b in pairs if a != b and not units.are_scheduled_alike(new.sm, a, b)}
+    versions = Versions(new, old, origins, changed, rewritten)
+    too_close = list(spacing.hazards(versions))
+    found = [*_barriers(versions), *_not_in_both(versions, partial(_flags_and_registers, changed))]
+    if rewritten or too_close:  # Else no dependence is new, and none has come closer than is safe.
+        found += _not_in_both(versions, _stalls)
+    found = found or [*waits.hazards(versions), *too_close]
     return verify.in_order([*found, *(_unwritten(versions) if rewritten else ())])
 
 
@@ -50,10 +58,14 @@ def _barriers(versions: Versions) -> Iterator[Hazard]:
         yield from barriers.hazards(new, slow, strict=True, among=fresh)
 
 
-def _timing_and_registers(code: Code) -> list[Hazard]:
+def _flags_and_registers(changed: list[int], code: Code) -> list[Hazard]:
+    flags = reuse.hazards(code, idle_flags=True, changed=changed)
+    return [*stalls.barriers_not_yet_set(code), *flags, *verify.registers_beyond(code)]
+
+
+def _stalls(code: Code) -> list[Hazard]:
     table = latencies.load(code.sm)
-    found = stalls.hazards(code, table, table.slow_shapes(code))
-    return [*found, *reuse.hazards(code, idle_flags=True), *verify.registers_beyond(code)]
+    return list(stalls.hazards(code, table, table.slow_shapes(code)))
 
 
 def _not_in_both(versions: Versions, find: Callable[[Code], list[Hazard]]) -> list[Hazard]:

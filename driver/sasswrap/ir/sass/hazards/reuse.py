@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sasswrap.ir.sass.analysis import registers
 from sasswrap.ir.sass.analysis.facts import Facts, Flow
 from sasswrap.ir.sass.hazards.code import Code, Hazard, Kind
 from sasswrap.ir.sass.operand import ZERO
 
+_FLAGGED = re.compile(b"[^\0]")
 _FARTHEST = 512
 """Where ptxas has expanded instructions after it set the flags, a taker can be thousands away."""
 _BANKS = [sum(registers.run("R", number) for number in range(parity, ZERO, 2)) for parity in (0, 1)]
@@ -23,9 +24,13 @@ def _marked(one: Facts, flag: int) -> int:
     return 0
 
 
-def hazards(code: Code, idle_flags: bool) -> Iterator[Hazard]:
-    """A flag is *idle* if nothing takes what it keeps. That is a slip, but gives no wrong value by itself."""
-    for match in re.finditer(b"[^\0]", code.reuses):
+def hazards(code: Code, idle_flags: bool, changed: Sequence[int] = ()) -> Iterator[Hazard]:
+    """A flag is *idle* if nothing takes what it keeps. That is a slip, but gives no wrong value by itself.
+
+    With `changed`, which is sorted, only the flags that can reach those instructions are followed.
+    """
+    start, stop = (max(changed[0] - _FARTHEST - 1, 0), changed[-1] + 1) if changed else (0, len(code.reuses))
+    for match in _FLAGGED.finditer(code.reuses, start, stop):
         index = match.start()
         for flag in range(3):
             if code.reuses[index] >> flag & 1 and (kept := _marked(code.facts[index], flag)):

@@ -7,6 +7,7 @@ were only as far as is known to be safe.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -46,8 +47,7 @@ class Spacing:
         self._versions, flow = versions, versions.new.flow
         self._table = latencies.load(versions.new.sm)
         self._slow = self._table.slow_shapes(versions.old) | self._table.slow_shapes(versions.new)
-        self._reaches: dict[Shape, int] = {}
-        self._longest = max(_AFTER_UNKNOWN_CODE, *(self._reach(one) for one in {f[3]: f for f in flow._facts}.values()))
+        self._longest = max([_AFTER_UNKNOWN_CODE, *(_reach(self._table, shape) for shape in versions.new.shapes)])
         starts = flow._starts
         self._after = {starts[b.index + 1] - 1: [starts[n] for n in b.successors] for b in flow.blocks} | {ENTRY: [0]}
         self._before = {starts[b.index]: [starts[n + 1] - 1 for n in b.predecessors] for b in flow.blocks}
@@ -99,21 +99,7 @@ class Spacing:
         return soonest
 
     def _reach_at(self, code: Code, index: int) -> int:
-        if index == ENTRY:
-            return _AFTER_UNKNOWN_CODE
-        return self._reaches.get(code.facts[index].shape) or self._reach(code.facts[index])
-
-    def _reach(self, one: Facts) -> int:
-        """No instruction needs to be farther than this from one of this shape."""
-        shape = one.shape
-        files = {slot.runs.file for slot in shape.results} | ({"P", "UP"} if shape.predicates else set())
-        cycles = [self._table.ceiling(f"{units.of(shape).name} {file}") for file in files]
-        if not shape.known or shape.flow is Flow.CALL:
-            cycles.append(_AFTER_UNKNOWN_CODE)
-        if not units.of(shape).is_simple:
-            cycles.append(_TO_OVERWRITE_AN_ADDRESS)
-        self._reaches[shape] = max(_TO_OVERWRITE_A_SOURCE, *cycles, 0)
-        return self._reaches[shape]
+        return _AFTER_UNKNOWN_CODE if index == ENTRY else _reach(self._table, code.facts[index].shape)
 
     def _safe(self, code: Code, first: int, second: int) -> tuple[int, int]:
         """The cycles that are known to be enough between two instructions, and the registers that need them."""
@@ -148,7 +134,9 @@ class Spacing:
                 result, use, _ = stalls.dependence(a, b, read)
                 is_wide = written.bit_count() > 1 and not written & registers.PREDICATES
                 yield self._table.safe(result, use, is_wide, read == written), read
-            if (overwritten := written & b.writes) and unit.name != units.of(b.shape).name:
+            if (overwritten := written & b.writes) and unit.name == units.of(b.shape).name:
+                yield self._table.needed(f"{unit.name} {name}", f"{unit.name} write"), overwritten
+            elif overwritten:
                 yield _TO_OVERWRITE_A_RESULT if unit.is_simple and file == _GENERAL else ceiling, overwritten
 
     def _for_sources(self, a: Facts, b: Facts, is_fixed: bool) -> Iterator[tuple[int, int]]:
@@ -159,12 +147,24 @@ class Spacing:
             yield self._table.ceiling(f"{unit.name} {registers.file_of(a.writes)}"), bits
 
 
+@lru_cache(maxsize=1 << 16)
+def _reach(table: latencies.Latencies, shape: Shape) -> int:
+    """No instruction needs to be farther than this from one of this shape."""
+    unit, files = units.of(shape), {slot.runs.file for slot in shape.results} | ({"P"} if shape.predicates else set())
+    cycles = [table.ceiling(f"{unit.name} {file}") for file in files]
+    cycles.append(_TO_OVERWRITE_A_SOURCE if unit.is_simple else _TO_OVERWRITE_AN_ADDRESS)
+    return max(*cycles, _AFTER_UNKNOWN_CODE * (not shape.known or shape.flow is Flow.CALL))
+
+
 def hazards(versions: Versions) -> Iterator[Hazard]:
     new, old, origins = versions.new, versions.old, versions.origins
     seams = []
-    for index, origin in enumerate(origins):
-        if origin != (origins[index - 1] + 1 if index else 0) or index in versions.rewritten:
-            seams += [index, index + 1] if index in versions.rewritten else [index]
+    for index in versions.changed:
+        origin = origins[index]
+        if index in versions.rewritten or origin != (origins[index - 1] + 1 if index else 0):
+            seams.append(index)
+        if index in versions.rewritten or list(origins[index + 1 : index + 2]) != [origin + 1]:
+            seams += [*new.turns.get(index, []), index + 1]
         stall, had = new.stalls[index], old.stalls[origin]
         if stall < had:
             seams += [*new.turns.get(index, []), index + 1]

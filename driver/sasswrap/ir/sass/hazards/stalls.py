@@ -25,13 +25,13 @@ def hazards(code: Code, latencies: Latencies, slow: set[Shape], doubtful: set[in
             yield code.hazard(Kind.STALL, first, second, register, reason, needed - cycles)
         elif doubtful is not None and not use.endswith("write") and cycles < (latencies.enough(result, use) or inf):
             doubtful.add(first)
-    yield from _barriers_not_yet_set(code)
 
 
-def _barriers_not_yet_set(code: Code) -> Iterator[Hazard]:
-    rows = zip(code.stalls, code.write_barriers, code.read_barriers, code.waits[1:], strict=False)
-    for index, (stall, write, read, wait) in enumerate(rows):
-        if wait and stall < CYCLES_TO_SET_A_BARRIER and (wait >> write | wait >> read) & 1:
+def barriers_not_yet_set(code: Code) -> Iterator[Hazard]:
+    for index in code.setters():
+        stall, write, read = code.stalls[index], code.write_barriers[index], code.read_barriers[index]
+        wait = code.waits[index + 1] if index + 1 < len(code.waits) else 0
+        if stall < CYCLES_TO_SET_A_BARRIER and (wait >> write | wait >> read) & 1:
             barrier = write if wait >> write & 1 else read
             reason = f"barrier {barrier} takes {CYCLES_TO_SET_A_BARRIER} cycles to be set, and the stall is {stall}"
             yield code.hazard(Kind.STALL, index, index + 1, f"SB{barrier}", reason, CYCLES_TO_SET_A_BARRIER - stall)

@@ -41,6 +41,7 @@ def examine(code: Code, strict: bool = False) -> Verdict:
     found = [
         *barriers.hazards(code, slow, strict),
         *stalls.hazards(code, table, slow, unchecked),
+        *stalls.barriers_not_yet_set(code),
         *reuse.hazards(code, idle_flags=strict),
         *registers_beyond(code),
     ]

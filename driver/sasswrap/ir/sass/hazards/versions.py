@@ -16,5 +16,7 @@ class Versions:
     old: Code
     origins: Sequence[int]
     """The index of each in `old`."""
+    changed: Sequence[int] = ()
+    """Those that were moved, or whose words differ in any bit."""
     rewritten: Collection[int] = ()
     """Those whose registers or timing are not what they were."""

@@ -10,8 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, reduce
 from heapq import heappop, heappush
-from operator import or_
+from itertools import compress, count
+from operator import ne, or_
 
+from sasswrap.containers.cubin import Cubin
 from sasswrap.ir.sass import control
 from sasswrap.ir.sass.analysis import facts, ordering, registers
 from sasswrap.ir.sass.analysis.facts import Facts, Flow
@@ -48,18 +50,20 @@ def depends_on(one: Facts) -> int:
 
 
 def issued_by(code: Code) -> dict[int, tuple[int, int]]:
-    found = {}
-    for index, (write, read) in enumerate(zip(code.write_barriers, code.read_barriers, strict=True)):
-        if write + read < 2 * NO_BARRIER:
-            one = code.facts[index]
-            kind, sources = ordering.role(one).kind, one.reads & ~registers.of_guard(one.guard) & ~one.writes
-            done = one.writes | (sources & registers.FILES["UR"]) << LATE_SOURCES
-            done |= 1 << _BEFORE_ANYTHING + write if kind in _WALLS else 0
-            done |= 1 << _BEFORE_MEMORY + write if kind is ordering.Kind.ORDERED or not one.writes else 0
-            fetched = sources << SOURCES | (1 << _BEFORE_ANYTHING + read if kind in _WALLS else 0)
-            fetched |= 0 if sources else 1 << _BEFORE_MEMORY + read
-            found[index] = (done if write != NO_BARRIER else 0, fetched if read != NO_BARRIER else 0)
-    return found
+    return {i: _accesses(code.facts[i], code.write_barriers[i], code.read_barriers[i]) for i in code.setters()}
+
+
+def _accesses(one: Facts, write: int, read: int) -> tuple[int, int]:
+    kind, sources = ordering.role(one).kind, one.reads & ~registers.of_guard(one.guard) & ~one.writes
+    done = fetched = 0
+    if write != NO_BARRIER:
+        done = one.writes | (sources & registers.FILES["UR"]) << LATE_SOURCES
+        done |= (kind in _WALLS) << _BEFORE_ANYTHING + write
+        done |= (kind is ordering.Kind.ORDERED or not one.writes) << _BEFORE_MEMORY + write
+    if read != NO_BARRIER:
+        fetched = sources << SOURCES | (kind in _WALLS) << _BEFORE_ANYTHING + read
+        fetched |= (not sources) << _BEFORE_MEMORY + read
+    return done, fetched
 
 
 class InFlight:
@@ -68,11 +72,9 @@ class InFlight:
     def __init__(self, code: Code, flow: ControlFlow, issued: Issued, foreign: Mapping[int, int]) -> None:
         """`foreign` has the barriers that other code may have left set, by the block."""
         self._code, self._issued = code, issued
-        self._waits = {index: wait for index, wait in enumerate(code.waits) if wait}
-        if any(shape.mnemonic == "DEPBAR" for shape in code.shapes):
-            for index, one in enumerate(code.facts):
-                if one[3].mnemonic == "DEPBAR":
-                    self._waits[index] = code.waits[index] | barriers.own_wait(one) & ALL_BARRIERS
+        self._waits = bytearray(code.waits)
+        for index in barriers.depbars(code):
+            self._waits[index] |= barriers.own_wait(code.facts[index]) & ALL_BARRIERS
         self.at = [0] * len(code.facts)
         self.ended: dict[int, Lanes] = {}
         """The lanes just before each wait."""
@@ -96,7 +98,7 @@ class InFlight:
         code, at, waits, issued = self._code, self.at, self._waits, self._issued
         union = reduce(or_, lanes)
         for index in indexes:
-            if union and index in waits:
+            if waits[index] and union:
                 self.ended[index] = list(lanes)
                 for barrier in BARRIERS_IN[waits[index]]:
                     lanes[barrier] = 0
@@ -112,12 +114,11 @@ class InFlight:
 
 def left_by_others(code: Code) -> dict[int, int]:
     """The barriers that may be set when a block is entered from another function or an indirect branch."""
-    function, blocks = code.function, code.flow.blocks
+    function, section, blocks = code.function, code.function._section, code.flow.blocks
     found = {block.index: ALL_BARRIERS for block in blocks[1:] if not block.predecessors}
     found |= {} if function.is_kernel or not blocks else {0: ALL_BARRIERS}
     if calls := [block for block in blocks[:-1] if block.calls]:
-        callees = [one.code for one in function._neighbours() if one.caller]
-        at_returns = reduce(or_, (_left_at_return(code.sm, callee) for callee in callees), 0)
+        at_returns = _left_by_callees(code.sm, function._cubin, section.offset, tuple(section.callees))
         for block in calls:
             offset = block.offsets[-1]
             target = code.facts[code.offsets.index(offset)].target(offset)
@@ -125,7 +126,11 @@ def left_by_others(code: Code) -> dict[int, int]:
     return found
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2)
+def _left_by_callees(sm: int, cubin: Cubin, base: int, callees: tuple[tuple[str, int, int], ...]) -> int:
+    return reduce(or_, (_left_at_return(sm, cubin.data[base + at : base + at + size]) for _, at, size in callees), 0)
+
+
 def _left_at_return(sm: int, code: bytes) -> int:
     """The barriers that a function sets and, as a scan from its start shows, may not wait for before it leaves."""
     left = pending = 0
@@ -149,9 +154,9 @@ def hazards(versions: Versions) -> Iterator[Hazard]:
         had.pop(origins[index], None)
     issued = {index: had[origin] for index, origin in enumerate(origins) if origin in had}
     now, before = InFlight(new, new.flow, issued, foreign).at, InFlight(old, new.flow, had, foreign).at
-    for index, (accesses, origin) in enumerate(zip(now, origins, strict=True)):
-        added = accesses != before[origin] and accesses & ~before[origin]
-        if added := added and added & depends_on(new.facts[index]) & depends_on(old.facts[origin]):
+    for index in compress(count(), map(ne, now, map(before.__getitem__, origins))):
+        origin = origins[index]
+        if added := now[index] & ~before[origin] & depends_on(new.facts[index]) & depends_on(old.facts[origin]):
             yield _hazard(new, issued, index, added)
             break  # An access that has lost its barrier is in flight from there on.
     yield from _weakened_counts(versions)
@@ -177,8 +182,8 @@ def _weakened_counts(versions: Versions) -> Iterator[Hazard]:
     if not any(shape.mnemonic in _COUNTING for shape in old.shapes):
         return
     counted = barriers.counted(old)
-    for index, origin in enumerate(versions.origins):
-        now, was = new.facts[index], old.facts[origin]
+    for index in versions.changed:
+        now, was = new.facts[index], old.facts[origin := versions.origins[index]]
         if lost := old.barriers_set_by(origin) & counted & ~(new.barriers_set_by(index) * (now.guard == was.guard)):
             barrier = lost.bit_length() - 1
             reason = f"it no longer sets barrier {barrier}, whose uses a DEPBAR counts"

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
+from sasswrap.containers.cubin import Cubin
 from sasswrap.ir.sass import architectures
 from sasswrap.ir.sass.analysis import facts
 from sasswrap.ir.sass.analysis.facts import Flow
+from sasswrap.ir.sass.form import WORD_SIZE
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.hazards.code import Code
 from sasswrap.ir.sass.moves.records import Records
@@ -33,7 +37,16 @@ def why_not_this_chip(function: Function) -> str | None:
 
 def entrances(code: Code) -> set[int]:
     """The indexes that no instruction may be moved across: the start of each block, and each that code points at."""
-    function, step = code.function, code.offsets.step
-    section = facts.of_code(code.sm, function._section_code) if function._section.callees else code.facts
-    targets = (one.target(index * step) for index, one in enumerate(section) if one[3].target)
-    return {*code.flow._starts, *(code.offsets.index(at) for at in targets if at is not None and at in code.offsets)}
+    function = code.function
+    pointing = code.indexes_of({shape for shape in code.shapes if shape.target})
+    own = {code.facts[index].target(code.offsets[index]) or 0 for index in pointing}
+    others = _targets_in_section(function._cubin, function._section.name, code.sm) if function._section.callees else ()
+    inside = {at for at in own if at in code.offsets} | set(filter(others.__contains__, code.offsets if others else ()))
+    return {*code.flow._starts, *map(code.offsets.index, inside)}
+
+
+@lru_cache(maxsize=2)
+def _targets_in_section(cubin: Cubin, name: str, sm: int) -> set[int]:
+    section = cubin.section(f".text.{name}")
+    data = bytes(cubin.elf.contents(section)) if section else b""
+    return {one.target(WORD_SIZE * index) or 0 for index, one in enumerate(facts.of_code(sm, data)) if one[3].target}

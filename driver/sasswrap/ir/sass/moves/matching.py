@@ -6,7 +6,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, MutableSequence, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, count, groupby
+from operator import ne
 from typing import TypeVar
 
 from sasswrap.ir.sass.function import Function
@@ -42,17 +43,17 @@ class Match:
         """What is wrong with the first move that does not keep the meaning."""
         self._prover = Prover(self.new, self.old)
         self._words, self._had = ([one[4] for one in code.facts] for code in (self.new, self.old))
-        self._changed = [index for index, (a, b) in enumerate(zip(self._words, self._had, strict=True)) if a != b]
+        self._changed = list(compress(count(), map(ne, self._words, self._had)))
         if not {self._words[index] for index in self._changed}.isdisjoint(self._had[index] for index in self._changed):
             self._find_moves()
 
     @cached_property
     def is_moved(self) -> bool:
-        return any(origin != index for index, origin in enumerate(self.origins))
+        return any(map(ne, self.origins, count()))
 
     @cached_property
     def rewritten(self) -> list[int]:
-        return [index for index, origin in enumerate(self.origins) if self._words[index] != self._had[origin]]
+        return list(compress(count(), map(ne, self._words, map(self._had.__getitem__, self.origins))))
 
     def difference(self) -> Difference | None:
         """The first way in which the new version is not shown to mean what the old one did."""
@@ -71,7 +72,7 @@ class Match:
         """The first instruction that the cubin's attributes do not list as they did before it was moved."""
         now, had = (Records(code.function).attributes() for code in (self.new, self.old))
         for index, origin in enumerate(self.origins):
-            if now.get(index) != had.get(origin):
+            if (index in now or origin in had) and now.get(index) != had.get(origin):
                 attribute = min(Counter(now.get(index, ())).items() ^ Counter(had.get(origin, ())).items())[0]
                 offset = self.new.offsets[index]
                 reason = f"attribute {attribute:#x} is wrong about {self.new.function._quote(offset)}"
@@ -134,8 +135,8 @@ def _permutations(run: range, words: Sequence[int], had: Sequence[int]) -> Itera
     start = 0
     for stop, pair in enumerate(zip(now, before, strict=True), 1):
         for word, sign in zip(pair, (1, -1), strict=True):
-            if count := balance.pop(word, 0) + sign:
-                balance[word] = count
+            if surplus := balance.pop(word, 0) + sign:
+                balance[word] = surplus
         if not balance:
             if stop - start > 1:
                 places: dict[int, deque[int]] = defaultdict(deque)
