@@ -47,3 +47,13 @@ def built(tmp_path_factory):
     made.plain("-shared", "k.o", "-o", "libk.so", *gencode(80, 120))
     made.plain("k.o", "main.o", "-o", "app", *gencode(80, 120))
     return made.dir
+
+
+@pytest.fixture(scope="session")
+def movable(tmp_path_factory):
+    """The PTX of tests/data/moves.cu, and its cubins from plain nvcc: 80.cubin, 90.cubin and 120.cubin."""
+    made = Project(tmp_path_factory.mktemp("movable"))
+    made.plain("-ptx", "-arch=sm_80", DATA / "moves.cu", "-o", "k.ptx")
+    for sm in (80, 90, 120):
+        made.run(made.env["SASSWRAP_PTXAS"], f"-arch=sm_{sm}", "k.ptx", "-o", f"{sm}.cubin")
+    return made.dir

@@ -13,12 +13,12 @@ def block(name, **options):
     return "[[pass]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in pairs.items())
 
 
-def output(*args):
+def output(*args, status=0):
     with tempfile.TemporaryFile("w+") as text:
         stdout = os.dup(1)
         os.dup2(text.fileno(), 1)
         try:
-            assert main.run(list(map(str, args))) == 0
+            assert main.run(list(map(str, args))) == status
         finally:
             os.dup2(stdout, 1)
             os.close(stdout)

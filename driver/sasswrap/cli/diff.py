@@ -154,7 +154,7 @@ def _record(one: Difference, spills: Mapping[int, Spills]) -> dict[str, object]:
         "name": one.name,
         "status": one.status,
         "resources": one.resources,
-    }
+    } | ({"data_flow": one.data_flow} if one.data_flow else {})
     for side, sign in (("old", "-"), ("new", "+")):
         record[side] = [
             {"offset": row.offset, "text": " ".join(row.text.split())}
@@ -216,6 +216,7 @@ def _code_lines(
         unseen = [name for name in one.change.differences if name == "signature" or not (one.rows or told)]
         told += [f"; {wording.differs(name)}" for name in unseen * one.is_own]
         yield f"{title}: {one.count:,} of {count(one.size, 'instruction')} changed{''.join(told)}{failed}"
+        yield from [f"  {one.data_flow}"] * bool(one.data_flow)
         yield from _spill_lines(spills.get(id(one.change.new), []) * one.is_own)
         last = None
         for row in one.rows:

@@ -101,6 +101,14 @@ class Difference:
             found += [old.row("-", old.places[n]) for n in left] + [new.row("+", new.places[n]) for n in right]
         return found
 
+    @cached_property
+    def data_flow(self) -> str | None:
+        """How an edit of SASS in place changes what the function computes, if it does."""
+        from sasswrap.ir.sass import equivalence
+
+        old, new = (body.function if body else None for body in (self.old, self.new))
+        return None if old is None or new is None else equivalence.change_of_meaning(new, old)
+
     @property
     def count(self) -> int:
         return max(Counter(row.sign for row in self.rows).values(), default=0)

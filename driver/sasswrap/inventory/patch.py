@@ -9,6 +9,7 @@ from sasswrap.binaries.selection import Filter
 from sasswrap.errors import Error
 from sasswrap.inventory.code import Difference
 from sasswrap.ir.sass import saved_patch
+from sasswrap.ir.sass.moves import records
 from sasswrap.ir.sass.saved_patch import SavedPatch
 
 
@@ -29,9 +30,17 @@ def between(old: str, new: str, differences: Sequence[Difference], chosen: Filte
         )
     patch = patches.between(old, new, changes, originals)
     for one in differences:
-        if one.is_own and one.change.differences != ["code"]:
+        if one.is_own and one.change.differences != ["code"] and not _has_moved_records(one):
             raise Error(
                 f"the change to {one.name} ({one.change.entry.arch}) from {old} to {new} cannot be a patch: "
                 "its attributes or its constants differ. A patch is an edit of instructions alone."
             )
     return patch
+
+
+def _has_moved_records(one: Difference) -> bool:
+    """The attributes list the offsets of some instructions, which a patch updates when it moves those."""
+    old, new = (body.function if body else None for body in (one.old, one.new))
+    if old is None or new is None or set(one.change.differences) != {"code", "attributes"}:
+        return False
+    return records.differ_in_offsets_alone(new, old)

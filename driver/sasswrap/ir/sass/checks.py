@@ -36,7 +36,7 @@ def check_edit(new: Function, old: Function, structural: bool = True) -> list[in
 
 def _check_in_full(new: Function, old: Function, offsets: list[int], structural: bool) -> None:
     from sasswrap.ir.sass.hazards import edits
-    from sasswrap.ir.sass.hazards.code import Code, is_unscheduled
+    from sasswrap.ir.sass.hazards.code import Code
     from sasswrap.ir.sass.moves.matching import IllegalMove, Match
 
     match = Match(new, old) if len(new) == len(old) else None
@@ -50,7 +50,7 @@ def _check_in_full(new: Function, old: Function, offsets: list[int], structural:
     if match:
         added = edits.added(match.new, match.old, match.origins)
     else:
-        added = edits.added_by_other_code(Code(new, is_unscheduled(old.code)), Code(old))
+        added = edits.added_by_other_code(Code(new, before := Code(old)), before)
     if added:
         raise edits.NewHazard(added, new)
 

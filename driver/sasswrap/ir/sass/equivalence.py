@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from sasswrap.containers import elf
-from sasswrap.ir.sass import architectures, audit
+from sasswrap.ir.sass import architectures, audit, control
 from sasswrap.ir.sass.audit import Problem
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.hazards import edits
@@ -38,7 +38,9 @@ def prove(new: Function, old: Function) -> Proof:
 
 def change_of_meaning(new: Function, old: Function) -> str | None:
     """How an edit in place changes what a function computes, in a sentence without its end. Timing is left out."""
-    if _why_not_comparable(new, old) or new.code == old.code:
+    if _why_not_comparable(new, old):
+        return None
+    if not any((new._load(at) ^ old._load(at)) & ~control.MASK for at in new._changes_since(old)):
         return None
     difference = Match(new, old).difference()
     return difference and f"the edit {difference.describe()}"

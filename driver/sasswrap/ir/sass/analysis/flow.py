@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -51,6 +53,17 @@ class ControlFlow:
         for block, stop in zip(self.blocks, self._starts[1:], strict=True):
             target = targets.get(stop - 1)
             self._link(block, turns.get(stop - 1), None if target is None else numbers[target], returns)
+
+    def after_edit(self, function: Function, offsets: Iterable[int]) -> ControlFlow:
+        """The graph of a version that differs at these offsets. Only a branch among them changes the blocks."""
+        edited = copy(self)
+        edited._facts = list(self._facts)
+        for offset in offsets:
+            index, one = self._index(offset), facts.of_word(function._isa.sm, function._load(offset))
+            if one.word != self._facts[index].word and {one.shape.flow, self._facts[index].shape.flow} != {Flow.NEXT}:
+                return ControlFlow(function)
+            edited._facts[index] = one
+        return edited
 
     def _target(self, index: int, one: Facts) -> int | None:
         """The index of the instruction that it names, if that is in this function."""

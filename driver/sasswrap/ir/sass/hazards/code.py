@@ -62,23 +62,29 @@ def _values(field: control.Field, byte: int) -> bytes:
     return bytes(field.get(value << 8 * byte) for value in range(256))
 
 
-def is_unscheduled(code: bytes) -> bool:
+def _is_unscheduled(stalls: bytearray) -> bool:
     """Code from -G or -O0 sets no barriers. It has stall 0 throughout, which waits for everything."""
-    stalls = _column(code, control.STALL)
     return stalls.count(0) > _UNSCHEDULED * len(stalls) and stalls[0] == 0
 
 
 class Code:
     """Instructions go by their indexes here."""
 
-    def __init__(self, function: Function, drains: bool | None = None) -> None:
-        self.function, self.offsets, self.sm = function, function._span, function._isa.sm
-        self.flow = flow = ControlFlow(function)
+    def __init__(self, function: Function, earlier: Code | None = None) -> None:
+        """`earlier` is the function before an edit, which tells whether it is scheduled and saves most of the work."""
+        self.function: Function = function
+        self.offsets: range = function._span
+        self.sm = function._isa.sm
+        if earlier and (earlier.offsets, earlier.function._relocated) == (function._span, function._relocated):
+            flow = earlier.flow.after_edit(function, function._changes_since(earlier.function))
+        else:
+            flow = ControlFlow(function)
+        self.flow: ControlFlow = flow
         self.facts = flow._facts
         self.shapes = set(map(itemgetter(3), self.facts))
         code = function.code
         self.stalls = _column(code, control.STALL)
-        self.drains = is_unscheduled(code) if drains is None else drains
+        self.drains: bool = earlier.drains if earlier else _is_unscheduled(self.stalls)
         if self.drains:
             self.stalls = self.stalls.replace(b"\0", bytes([DRAIN]))
         else:

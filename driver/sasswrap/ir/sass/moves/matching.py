@@ -36,7 +36,7 @@ class Match:
 
     def __init__(self, new: Function, old: Function) -> None:
         self.old = Code(old)
-        self.new = Code(new, self.old.drains)
+        self.new = Code(new, self.old)
         self.origins = list(range(len(new)))
         """The index in `old` of each instruction."""
         self.illegal: Difference | None = None

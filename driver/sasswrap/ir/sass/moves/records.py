@@ -61,6 +61,23 @@ def positions(cubin: Cubin, name: str) -> list[int]:
     return [entry.position for entry in _scan(cubin, name) if entry.position]
 
 
+def differ_in_offsets_alone(new: Words, old: Words) -> bool:
+    """Whether two functions have other recorded offsets, and else the same attributes and constants."""
+
+    def without_offsets(function: Words) -> dict[str, bytes]:
+        cubin, name = function._cubin, function._section.name
+        sections, info = cubin.metadata(name), cubin.section(f".nv.info.{name}")
+        if info:
+            data = bytearray(sections[info.name])
+            for position in positions(cubin, name):
+                _NUMBER.pack_into(data, position - info.offset, 0)
+            sections[info.name] = bytes(data)
+        return sections
+
+    differ = new._cubin.metadata(new._section.name) != old._cubin.metadata(old._section.name)
+    return differ and without_offsets(new) == without_offsets(old)
+
+
 class Records:
     """Those of one function, in the bytes that it is a view of."""
 

@@ -51,7 +51,7 @@ class Schedule:
 
     def _analyse(self) -> None:
         function = self.function
-        old, code = Code(function), Code(function)
+        code = Code(function, old := Code(function))
         if old.drains:
             raise Unmovable("it is unscheduled code, as from -G or -O0")
         if reason := limits.why_unprovable(old):
