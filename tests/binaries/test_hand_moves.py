@@ -87,9 +87,9 @@ def out_of_the_loop(lines):
         ("looped", move("LDG", 1), 120, "sm_120 code has capsule sections"),
         (
             "spilling",
-            replace("FFMA", r'(operands = "R\d+, R\d+), R\d+', r"\1, UR40"),
+            replace("FFMA", r'(operands = "R\d+, R\d+), R\d+', r"\1, UR62"),
             90,
-            "UR40, which no path has written",
+            "UR62, which no path has written",
         ),
     ],
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from sasswrap import files
 from sasswrap.config import names, selectors
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
@@ -15,7 +16,6 @@ from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.module import SassModule
 
 See = Callable[[SassModule, list[Function], Place], object]
-Scan = Callable[[str, Callable[[Image, Place], object]], None]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def lift(image: Image, place: Place) -> SassModule:
     return module
 
 
-def each_cubin(path: str, chosen: Filter, see: See, scan: Scan = walk.scan) -> None:
+def each_cubin(path: str, chosen: Filter, see: See, in_data: bool = False) -> None:
     """Show each cubin with its chosen functions. Choosing none is an error: a check of nothing must not pass."""
     found = []
 
@@ -55,7 +55,7 @@ def each_cubin(path: str, chosen: Filter, see: See, scan: Scan = walk.scan) -> N
             found.append(bool(functions))
             see(module, functions, place)
 
-    scan(path, visit)
+    walk.scan_buffer(files.load(path), Place(path), visit, in_data)
     if not found or (chosen.fn and not any(found)):
         which = " that --fn and --sm choose" if chosen.fn or chosen.sm else ""
         raise Error(f"{path} holds no SASS{which}. `sasswrap inspect` lists what it has.")

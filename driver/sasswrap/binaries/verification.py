@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sasswrap.binaries import data_sections, selection
+from sasswrap.binaries import selection
 from sasswrap.binaries.originals import Originals
 from sasswrap.binaries.selection import Filter
 from sasswrap.containers.image import Place
@@ -53,7 +53,7 @@ class Verification:
 
     def _walk(self, path: str, see: Callable[[SassModule, list[Function], Place], None]) -> None:
         gc.set_threshold(100_000)  # The facts of millions of words are tuples with no cycles among them.
-        selection.each_cubin(path, self.chosen, see, data_sections.scan)
+        selection.each_cubin(path, self.chosen, see, in_data=True)
 
     def _audit(self, module: SassModule, functions: list[Function], place: Place) -> None:
         for function in functions:
