@@ -157,7 +157,9 @@ def llvm_kernels(chance):
     for number in range(24):
         vgpr, sgpr = chance.choice((3, chance.randrange(255))), chance.choice((9, chance.randrange(60, 96)))
         lds, threads = chance.choice((4, chance.randrange(4, 65536))), chance.choice((64, 96, 128, 256, 768, 1024))
-        attributes = f'"amdgpu-flat-work-group-size"="1,{threads}"' + ' "amdgpu-waves-per-eu"="1,2"' * (number % 8 == 0)
+        attributes = f'"amdgpu-flat-work-group-size"="{threads},{threads}"' + ' "amdgpu-waves-per-eu"="1,2"' * (
+            number % 8 == 0
+        )
         yield f"""
             @lds{number} = addrspace(3) global [{lds} x i8] undef
             define amdgpu_kernel void @k{number}() {attributes} {{

@@ -1,15 +1,16 @@
 """The pass `cache-hints`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from sasswrap.api import Decline, ModulePass, OptionError, Selection
+from sasswrap.api import Decline, Function, ModulePass, OptionError, Selection
 from sasswrap.api.ptx import PtxFunction, PtxModule
 
 _ORDERED = {"volatile", "relaxed", "acquire", "mmio", "cv"}
 _CACHE_OPERATORS = {"ca", "cg", "cs", "lu"}
+_IN_SASS = {"evict_first": "EF", "evict_last": "EL", "evict_unchanged": "EU", "no_allocate": "NA"}
 _DEFAULT_OPERATOR = re.compile(r"--?(?:dlcm|flcm|def-load-cache|force-load-cache)\b")
 
 
@@ -20,6 +21,7 @@ class CacheHints(ModulePass):
     name = "cache-hints"
     kind = "ptx"
     idempotent = True
+    shows_in = ("cubin",)
 
     eviction: Literal["evict_first", "evict_last", "evict_unchanged", "no_allocate"] | None = None
     prefetch: Literal[64, 128, 256] | None = None
@@ -37,6 +39,23 @@ class CacheHints(ModulePass):
                 yield function, f"hints on {count} global load{'s' * (count > 1)}"
             else:
                 yield function, "it has no global load that can take another hint"
+
+    def unapplied(self, module: Any, functions: Sequence[Function]) -> Iterator[tuple[Function, str]]:
+        """The functions of a finished cubin that have loads which could take a hint, and none that has it.
+
+        Not every load need have it: ptxas makes global loads of its own, and of generic ones.
+        """
+        if module.uneditable:
+            raise Decline(module.uneditable)
+        rivals = {_IN_SASS[self.eviction]: {*_IN_SASS.values(), "LU"}} if self.eviction else {}
+        rivals |= {f"LTC{self.prefetch}B": {"LTC64B", "LTC128B", "LTC256B"}} if self.prefetch else {}
+        for function in functions:
+            loads = [set(load.modifiers) for load in function.select("LDG")]
+            for hint, others in rivals.items():
+                if not any(hint in load for load in loads) and any(
+                    load.isdisjoint({*others, "STRONG"}) for load in loads
+                ):
+                    yield function, f"none of its global loads has the hint .{hint}"
 
     def _objection(self, module: PtxModule) -> str:
         if module.version < (7, 4):

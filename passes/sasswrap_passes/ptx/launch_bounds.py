@@ -1,11 +1,12 @@
 """The pass `launch-bounds`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sasswrap.api import Decline, ModulePass, OptionError, Selection
+from sasswrap.api import Decline, Function, ModulePass, OptionError, Selection, figures_of, occupancy_of
 from sasswrap.api.ptx import PtxFunction, PtxModule, refusals
-from sasswrap_passes.ptx.limits import SETS_ITS_REGISTERS, registers_for
+from sasswrap_passes.ptx.limits import SETS_ITS_REGISTERS, registers_for, sets_its_registers
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class LaunchBounds(ModulePass):
     name = "launch-bounds"
     kind = "ptx"
     idempotent = True
+    shows_in = ("cubin",)
 
     max_threads: int | None = None
     min_blocks: int | None = None
@@ -45,6 +47,17 @@ class LaunchBounds(ModulePass):
             elif function.name in reasons:
                 yield function, _describe(function)
 
+    def unapplied(self, module: object, functions: Sequence[Function]) -> Iterator[tuple[Function, str]]:
+        """The kernels of a finished cubin that lack the bound, or have too many registers for the blocks."""
+        for kernel in (function for function in functions if function.is_kernel and not sets_its_registers(function)):
+            figures, found = figures_of(kernel), occupancy_of(kernel)
+            if self.max_threads and not 0 < (figures["threads"] or 0) <= self.max_threads:
+                yield kernel, f"its launch bound is {figures['threads'] or 'absent'}, not {self.max_threads}"
+            elif self.min_blocks and found and "registers" in found.limiters and _blocks(found) < self.min_blocks:
+                yield kernel, f"its registers allow {_blocks(found)} of its blocks on an SM, not {self.min_blocks}"
+            elif self.spill_to_shared and figures["spills"] != 0:
+                raise Decline(f"{kernel.name} spills, and that does not show whether it may spill to shared memory")
+
     def _objection(self, function: PtxFunction) -> str:
         """What ptxas would take without a word, though it is wrong or does harm."""
         own, wanted = function.max_threads, self.max_threads
@@ -67,6 +80,10 @@ class LaunchBounds(ModulePass):
             function.min_blocks = self.min_blocks
         if self.spill_to_shared is not None:
             function.spills_to_shared = self.spill_to_shared
+
+
+def _blocks(occupancy: Any) -> int:
+    return int(occupancy.warps // -(-occupancy.threads // 32))
 
 
 def _describe(function: PtxFunction) -> str:

@@ -1,6 +1,6 @@
 """What the passes that limit a kernel's registers have in common."""
 
-from sasswrap.api import PtxFunction
+from sasswrap.api import Function, PtxFunction
 
 _REGISTERS_PER_BLOCK = 65536
 SETS_ITS_REGISTERS = "it uses setmaxnreg, which can wait for ever if the kernel starts with fewer registers"
@@ -16,3 +16,8 @@ def register_limit(function: PtxFunction) -> int | None:
     if function.max_registers is not None:
         return function.max_registers
     return registers_for(function.max_threads) if function.max_threads else function.default_max_registers
+
+
+def sets_its_registers(kernel: Function) -> bool:
+    """Whether a compiled kernel has setmaxnreg, for which the passes decline it. That came with sm_90a."""
+    return kernel.arch[-1] in "af" and any(kernel.select("USETMAXREG"))

@@ -1,11 +1,11 @@
 """The pass `max-registers`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sasswrap.api import Decline, ModulePass, OptionError, Selection
+from sasswrap.api import Decline, Function, ModulePass, OptionError, Selection
 from sasswrap.api.ptx import PtxFunction, PtxModule, registers
-from sasswrap_passes.ptx.limits import SETS_ITS_REGISTERS, register_limit
+from sasswrap_passes.ptx.limits import SETS_ITS_REGISTERS, register_limit, sets_its_registers
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class MaxRegisters(ModulePass):
     name = "max-registers"
     kind = "ptx"
     idempotent = True
+    shows_in = ("cubin",)
 
     max_registers: int
 
@@ -42,3 +43,9 @@ class MaxRegisters(ModulePass):
             else:
                 function.max_registers = self.max_registers
                 yield function, f"at most {self.max_registers} registers"
+
+    def unapplied(self, module: object, functions: Sequence[Function]) -> Iterator[tuple[Function, str]]:
+        """The kernels of a finished cubin that are over the cap."""
+        for kernel in (function for function in functions if function.is_kernel):
+            if (used := kernel.resources.registers) > self.max_registers and not sets_its_registers(kernel):
+                yield kernel, f"it uses {used} registers, over max_registers = {self.max_registers}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from sasswrap.api import PassError, Selection
 from sasswrap.api.graphs import Recursive, unwind
@@ -40,6 +40,10 @@ def run(
     for function in selection.functions:
         gone = specialise(function.code, values, keep_bindings)
         yield function, f"left the interface: {', '.join(gone)}" if gone else "it has none of the state given"
+
+
+def still_open(module: RegionModule, functions: Sequence[RegionRoutine], values: Mapping[str, object]) -> list[str]:
+    return [key for key in values if any(key in _state_names(function.code) for function in functions)]
 
 
 def specialise(function: Function, values: Mapping[str, object], keep_bindings: bool = False) -> list[str]:

@@ -25,6 +25,10 @@ def run(
         yield None, "the shader has no " + ", ".join(state.ignored)
 
 
+def still_open(module: SpirvModule, functions: object, values: Mapping[str, object]) -> list[str]:
+    return [key for key in values if State(module, {}, "ignore").has(key)]
+
+
 def _apply(module: SpirvModule, selection: Selection, state: State, keep_bindings: bool) -> Remarks:
     editable = {function.id for function in selection.functions if not function.uneditable}
     keep = interface.unused_ids(module) | {function.id for function in module.functions if function.id not in editable}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Mapping
 
-from sasswrap.api import PassError
+from sasswrap.api import Decline, PassError
 from sasswrap.api.fold import fit, signed
 from sasswrap.api.spirv import Instruction, SpirvModule, enumerant, op_name
 from sasswrap_passes.spirv.folding import evaluate, is_constant, lanes_of
@@ -37,6 +37,13 @@ class State:
                 self.ignored.append(key)
             for number, constants in matches.items():
                 self._give(number, constants, value)
+
+    def has(self, key: str) -> bool:
+        """Whether a key names a constant that is not frozen. Raises `Decline` if the names are stripped."""
+        try:
+            return bool(self._find(key))
+        except PassError as cause:
+            raise Decline(str(cause)) from None
 
     def _title(self, number: int) -> str:
         name = next(filter(None, (self._module.names.get(item.result) for item in self._constants[number])), "")
