@@ -5,6 +5,10 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without its bytecode, the wrapper would compile itself on every call.
 unexport PYTHONDONTWRITEBYTECODE
 
+# An editable install follows the Python sources by itself, and not these.
+INSTALLED_FROM := pyproject.toml hatch_build.py driver/sasswrap/compilers/registry.py \
+	$(filter-out %.so,$(wildcard driver/sasswrap/native/*))
+
 # Each library is installed when a target first needs it.
 LIBS := .toolkits/libraries
 NVJPEG := $(LIBS)/nvidia-nvjpeg-cu12@12.4.0.76
@@ -89,21 +93,21 @@ $(LIBS)/%: | .venv/.made
 clean:
 	rm -rf .venv .toolkits build dist
 
-# Debian's Python can lack ensurepip. And the commands that an old pip writes import `re`, which slows each hit.
+# Debian's Python can lack ensurepip, and an old pip has no --python.
 .venv/.made:
 	$(PYTHON) -m venv .venv || { $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install pip; }
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	touch $@
 
 # The compiler's wheels are 350 MB, so the demo takes them only where it finds no nvcc.
-.venv/.demo: pyproject.toml | .venv/.made
+.venv/.demo: $(INSTALLED_FROM) | .venv/.made
 	$(BIN)/python -m pip install --quiet --editable . nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm
 	$(BIN)/sasswrap-nvcc --version >/dev/null 2>&1 || $(BIN)/python -m pip install --quiet --editable '.[cuda]'
 	touch $@
 
-.venv/.dev: pyproject.toml requirements-dev.txt | .venv/.made
+.venv/.dev: $(INSTALLED_FROM) requirements-dev.txt | .venv/.made
 	$(BIN)/python -m pip install --quiet --editable '.[all]' --requirement requirements-dev.txt
 	touch $@
 
-.toolkits/.ready: tools/toolkits.sh .venv/.dev
+.toolkits/.ready: tools/toolkits.sh | .venv/.dev
 	sh tools/toolkits.sh

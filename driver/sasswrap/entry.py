@@ -1,72 +1,47 @@
-"""The installed commands. Imports are put off, because a cache hit can afford almost none."""
+"""Where Python starts: it picks the wrapper or the verb, and turns what goes wrong into a message."""
 
 from __future__ import annotations
 
 import gc
+import os
+import signal
 import sys
+from collections.abc import Callable
 
 from sasswrap import environment, files, process
+from sasswrap.compilers import registry
 from sasswrap.errors import Error
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
-
-def nvcc() -> int:
-    return _guarded(lambda: _wrap("nvcc", sys.argv[1:]))
-
-
-def ptxas() -> int:
-    return _guarded(lambda: _wrap("ptxas", sys.argv[1:]))
-
-
-def hipcc() -> int:
-    return _guarded(lambda: _wrap("hipcc", sys.argv[1:]))
-
-
-def clang() -> int:
-    return _guarded(lambda: _wrap("clang", sys.argv[1:]))
-
-
-def glslc() -> int:
-    return _guarded(lambda: _wrap("glslc", sys.argv[1:]))
-
-
-def glslang() -> int:
-    return _guarded(lambda: _wrap("glslang", sys.argv[1:]))
-
-
-def slangc() -> int:
-    return _guarded(lambda: _wrap("slangc", sys.argv[1:]))
-
-
-def dxc() -> int:
-    return _guarded(lambda: _wrap("dxc", sys.argv[1:]))
+def from_launcher(key: str, command: str, called_as: str, *args: str) -> int:
+    """The launcher looked for a replay of this call under `key`, and found none."""
+    tool = command.partition("-")[2] or registry.name_of(called_as)
+    return _guarded(lambda: _wrap(tool, list(args), None, key) if tool else _dispatch(list(args), key))
 
 
 def main() -> int:
+    """`python -m sasswrap`."""
+    return _guarded(lambda: _dispatch(sys.argv[1:], ""))
+
+
+def _dispatch(args: list[str], key: str) -> int:
     """`sasswrap VERB ...`, or the launcher form `sasswrap COMPILER ARGS...`."""
-    return _guarded(lambda: _dispatch(sys.argv[1:]))
+    from sasswrap.cli import verbs
 
-
-def _dispatch(args: list[str]) -> int:
-    from sasswrap import compilers
-
-    if args and (name := compilers.name_of(args[0])):
-        return _wrap(name, args[1:], launched=args[0])
+    if args and verbs.names_a_program(args):
+        return _wrap(registry.name_of(args[0]) or registry.OTHER, args[1:], args[0], key)
     from sasswrap.cli import main as cli
 
     return cli.run(args)
 
 
-def _wrap(name: str, args: list[str], launched: str | None = None) -> int:
-    gc.set_threshold(100_000)  # Collecting would take a tenth of the time of the imports, and find nothing.
+def _wrap(name: str, args: list[str], launched: str | None, key: str) -> int:
+    gc.set_threshold(1_000_000)  # Collecting would take a tenth of the time of the imports, and find nothing.
     from sasswrap.wrapper import main as wrapper
 
-    status = wrapper.run(name, args, launched)
+    status = wrapper.run(name, args, launched, key)
     if status == 0:
-        process.leave()
+        os._exit(0)  # Taking the interpreter apart would add a tenth to a rebuild, and nothing is left to flush.
     return status
 
 
@@ -81,8 +56,6 @@ def _guarded(command: Callable[[], int]) -> int:
     except process.Interrupted as interruption:
         process.die_by(interruption.number)
     except BrokenPipeError:
-        import signal
-
         process.die_by(signal.SIGPIPE)
     except Error as error:
         return _fail(str(error), error.status)
@@ -95,5 +68,5 @@ def _guarded(command: Callable[[], int]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    files.emit(2, files.encode(f"sasswrap: error: {message}\n"))
+    files.tell(files.encode(f"sasswrap: error: {message}\n"))
     return status

@@ -41,3 +41,9 @@ def undo_locale_coercion() -> None:
     for entry in inherited:
         if entry.startswith(b"LC_CTYPE="):
             os.environb[b"LC_CTYPE"] = entry.partition(b"=")[2]
+
+
+def data_folder() -> str:
+    """For what must outlast the cache, which may be deleted at any time."""
+    data = os.environ.get("XDG_DATA_HOME", "")
+    return os.path.join(data if os.path.isabs(data) else os.path.expanduser("~/.local/share"), "sasswrap")

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import errno
+import mmap
 import os
+import select
 import stat
+from collections.abc import Iterable
+from typing import BinaryIO, TypeAlias
 
 from blake3 import blake3
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import mmap
-    from collections.abc import Iterable
-    from typing import BinaryIO, TypeAlias
-
-    Buffer: TypeAlias = bytes | bytearray | mmap.mmap
+Buffer: TypeAlias = bytes | bytearray | mmap.mmap
 
 _PIECE = 16 << 20
 
@@ -25,8 +24,6 @@ def read(path: str) -> bytes:
 
 def load(path: str, writable: bool = False) -> bytearray | mmap.mmap:
     """A view of a file that takes memory only for the pages in use. Writing changes a nameless copy of the file."""
-    import mmap
-
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size <= _PIECE:
             return bytearray(file.read())
@@ -44,8 +41,6 @@ def load(path: str, writable: bool = False) -> bytearray | mmap.mmap:
 def release(buffer: Buffer) -> None:
     """Leave the pages of a buffer from `load` to the kernel's cache. Its contents stay."""
     if not isinstance(buffer, (bytes, bytearray)):
-        import mmap
-
         buffer.madvise(mmap.MADV_DONTNEED)
 
 
@@ -133,17 +128,22 @@ def encode(text: str) -> bytes:
 
 def emit(descriptor: int, data: Buffer) -> None:
     """Write all of `data` to stdout or stderr. A stream that the caller closed swallows it."""
-    import errno
-
     view = memoryview(data)
     while view:
         try:
             view = view[os.write(descriptor, view) :]
         except BlockingIOError:
-            import select
-
             select.select([], [descriptor], [])
         except OSError as error:
             if error.errno != errno.EBADF:
                 raise
             return
+
+
+def tell(data: bytes) -> None:
+    """Write to stderr. As with a compiler, a full disk under the build's log does not fail the build."""
+    try:
+        emit(2, data)
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            raise

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
+import signal
 import time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import signal
-    from collections.abc import Iterator
-    from typing import NoReturn
-else:
-    import _signal as signal  # `signal` imports enum, which a cache hit cannot afford.
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NoReturn
 
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _GRACE_SECONDS = 1.0
@@ -55,13 +50,6 @@ def die_by(number: int) -> NoReturn:
     os._exit(128 + number)
 
 
-def leave() -> NoReturn:
-    """Exit with success at once. Taking the interpreter apart would add a tenth to a cache hit."""
-    if "atexit" in sys.modules:  # Something may have asked for a tidy end.
-        sys.exit(0)
-    os._exit(0)
-
-
 def become(command: list[str], env: dict[str, str]) -> NoReturn:
     """Replace this process with `command`."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would keep that.
@@ -79,18 +67,23 @@ def stop_children() -> None:
 
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     start = time.monotonic()
-    while (alive := _descendants()) and (waited := time.monotonic() - start) < 5 * _GRACE_SECONDS:
+    while (alive := _descendants(os.getpid())) and (waited := time.monotonic() - start) < 5 * _GRACE_SECONDS:
         for pid in alive:
-            try:
+            with suppress(OSError):
                 os.kill(pid, signal.SIGTERM if waited < _GRACE_SECONDS else signal.SIGKILL)
-            except OSError:
-                pass
         time.sleep(0.01)
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
     except ChildProcessError:
         pass
+
+
+def kill_tree(pid: int) -> None:
+    """End one child and its descendants at once. The caller waits for the child."""
+    for victim in (pid, *_descendants(pid)):
+        with suppress(OSError):
+            os.kill(victim, signal.SIGKILL)
 
 
 def _status(pid: int) -> tuple[str, str, int] | None:
@@ -104,12 +97,12 @@ def _status(pid: int) -> tuple[str, str, int] | None:
     return head.partition("(")[2], state, int(parent)
 
 
-def _descendants() -> list[int]:
+def _descendants(root: int) -> list[int]:
     children: dict[int, list[int]] = {}
     for name in os.listdir("/proc"):
         if name.isdigit() and (status := _status(int(name))) and status[1] != "Z":
             children.setdefault(status[2], []).append(int(name))
-    found = [os.getpid()]
+    found = [root]
     for pid in found:
         found += children.get(pid, [])
     return found[1:]

@@ -16,6 +16,10 @@ def is_program(path: str) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
+def find(program: str, search_path: str) -> str | None:
+    return next(filter(is_program, candidates(program, search_path)), None)
+
+
 def script_text(path: str) -> bytes:
     """The start of `path` if it is a script, else nothing."""
     try:

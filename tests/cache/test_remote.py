@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from sasswrap.cache import entry, memo
+from sasswrap.cache import entry
 from support import servers
 from support.project import APPLY, SHOW, kernel, mark
 from support.servers import SECRET
@@ -195,14 +195,10 @@ class Shelf(dict):
         handler.answer(200 if name in self else 404, self.get(name, b"") * (handler.command == "GET"))
 
     def forge(self, change):
-        """Rewrite every result, with the checksums and names that sasswrap would have given it."""
-        entries = {name: entry.unpack(name, data) for name, data in self.items()}
-        forged = {name: change(parts) for name, parts in entries.items() if memo._name_of(parts) == name}
-        names = {name.encode(): memo._name_of(parts).encode() for name, parts in forged.items()}
-        assert any(old != new for old, new in names.items())
-        for name, parts in entries.items():
-            name, parts = (names[name.encode()].decode(), forged[name]) if name in forged else (name, parts)
-            self[name] = entry.pack(name, [names.get(part, part) for part in parts])
+        """Rewrite every entry, with the checksum that sasswrap would have given it."""
+        forged = {name: entry.pack(name, change(entry.unpack(name, data))) for name, data in self.items()}
+        assert forged != self
+        self.update(forged)
 
 
 @pytest.mark.parametrize("lie", ["garbage", "swapped", "short", "shuffled", "command", "path"])
@@ -216,7 +212,7 @@ def test_lying_server(team, lie):
         "command": lambda: shelf.forge(
             lambda p: [x.replace(b"#$ gcc ", b"#$ touch %s -- " % bytes(planted)) for x in p]
         ),
-        "path": lambda: shelf.forge(lambda p: [x.replace(b'-o "m.o"', b'-o "%s"' % bytes(planted)) for x in p]),
+        "path": lambda: shelf.forge(lambda p: [x.replace(b'-o \\"m.o', b'-o \\"%s' % bytes(planted)) for x in p]),
     }
     with servers.web_server(shelf) as server:
         team.env["SASSWRAP_CACHE_REMOTE"] = server.url
@@ -237,7 +233,7 @@ def test_bad_url_is_named_and_not_shown(team):
 
 
 def test_missing_library_names_its_extra_once(team):
-    without = "import sys; sys.modules['redis'] = None; from sasswrap.entry import nvcc; sys.exit(nvcc())"
+    without = "import sys; sys.modules['redis'] = None; from sasswrap.entry import main; sys.exit(main())"
     team.env["SASSWRAP_CACHE_REMOTE"] = "redis://127.0.0.1:1"
-    said = [team.run(sys.executable, "-c", without, "-c", "src/m.c", f"-DN={n}").stderr for n in range(2)]
+    said = [team.run(sys.executable, "-c", without, "nvcc", "-c", "src/m.c", f"-DN={n}").stderr for n in range(2)]
     assert "`redis` extra" in said[0] and said[1] == ""

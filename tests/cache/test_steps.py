@@ -188,12 +188,12 @@ def test_line_table_has_the_sources_time_stamp(each_toolkit):
     project.check_against_uncached(*args, outputs=["k.cubin"])
 
 
-def test_doubt_about_the_preprocessor_costs_only_the_preprocessor(project, spy):
+def test_probe_whose_operand_is_a_macro(project, spy):
     project.watch(spy).write(
         "k.cu", f'#define H "o.h"\n#if __has_include(H)\n{kernel("extra")}\n#endif\n{kernel("hot")}'
     )
-    assert project.outcome(ONE, "-c", "k.cu") == "computed_probe"
-    assert project.started(ONE, "-c", "k.cu") == PREPROCESSOR
+    assert project.outcome(ONE, "-c", "k.cu") == "miss"
+    assert project.started(ONE, "-c", "k.cu") == []
     project.write("o.h", "")
     project.wrap(ONE, "-c", "k.cu")
     assert "extra" in judge.code(judge.cubins(project / "k.o")[0][1])
@@ -253,5 +253,5 @@ def test_file_that_the_assembler_includes(project):
     project.write("k.cu", 'asm(".section .rodata\\n.incbin \\"blob\\"\\n.text");')
     for text in ("first-blob", "other-blob"):
         project.write("blob", text)
-        assert project.outcome("-c", "k.cu") == "hidden_inputs"
+        assert [project.outcome("-c", "k.cu") for _ in range(2)] == ["miss", "hit"]
         assert text.encode() in (project / "k.o").read_bytes()

@@ -144,7 +144,7 @@ def test_parallel_calls_lose_no_count(project):
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(lambda n: project.wrap("-c", "a.c", "-o", f"{n % 3}.o"), range(24)))
     stats = project.json("cache", "stats")
-    assert stats["hits"] + stats["misses"] == 24
+    assert stats["hits"] + stats["misses"] + sum(stats["not_cached"].values()) == 24
     assert project.files() == ["0.o", "1.o", "2.o", "a.c"]
     assert project.json("cache", "verify")["damaged"] == []
 

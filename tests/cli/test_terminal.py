@@ -100,5 +100,5 @@ def test_a_bar_shows_on_a_terminal_alone(project, built):
 
 
 def test_rich_is_not_imported_for_a_pipe(project, built):
-    imports = project.run("sasswrap", "inspect", built / "k.cubin", PYTHONPROFILEIMPORTTIME=1).stderr
+    imports = project.run(sys.executable, "-Ximporttime", "-m", "sasswrap", "inspect", built / "k.cubin").stderr
     assert "sasswrap.cli.progress" in imports and " rich" not in imports

@@ -199,7 +199,7 @@ def test_file_that_device_assembly_reads(clang):
     clang.project.write("k.hip", PRELUDE + r"""__global__ void k() { asm(".incbin \"words\""); }""")
     for words in (b"AAAABBBB", b"CCCCDDDD"):
         clang.project.write("words", words)
-        assert clang.outcome("-c", "k.hip") == "hidden_inputs" and words in (clang.project / "k.o").read_bytes()
+        assert clang.outcome("-c", "k.hip") == "miss" and words in (clang.project / "k.o").read_bytes()
 
 
 def test_flags_from_hipccs_variables(hipcc):

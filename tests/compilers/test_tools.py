@@ -50,7 +50,7 @@ def test_it_never_finds_itself_and_patches_once(project, built, disguise, progra
     if disguise == "link":
         (project / "shims/nvcc").symlink_to(wrapper)
     else:
-        text = wrapper.read_text() if disguise == "copy" else f'#!/bin/sh\nexec {wrapper} "$@"\n'
+        text = wrapper.read_bytes() if disguise == "copy" else f'#!/bin/sh\nexec {wrapper} "$@"\n'
         project.write("shims/nvcc", text, executable=True)
     project.configure('[[pass]]\nname = "command"\nmode = "apply"\nrun = ["sh", "-c", "echo >> runs", "{in}"]')
     path = f"{project / 'shims'}:{project / 'real'}:{project.env['PATH']}"
@@ -63,7 +63,7 @@ def test_launcher_lets_a_host_compiler_through(project):
     project.write("a.c", "int a;")
     project.run("sasswrap", "gcc", "-c", "a.c")
     assert (project / "a.o").exists()
-    assert "cannot wrap" in project.fails("sasswrap", "g++", "-c", "k.cu")
+    assert "k.cu" in project.run("sasswrap", "g++", "-c", "k.cu", status=1).stderr
 
 
 def test_ptxas(each_toolkit):

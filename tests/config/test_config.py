@@ -3,11 +3,10 @@
 import os
 
 import pytest
-import tomli
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from sasswrap.config import quick, schema
+from sasswrap.config import schema
 from sasswrap.config.document import Document
 from sasswrap.errors import Error
 from support.project import APPLY, REPORT
@@ -211,32 +210,3 @@ def test_any_text_is_read_or_refused_with_a_line(tmp_path_factory, text):
         assert 1 <= int(str(error).removeprefix(f"{path}:").partition(":")[0]) <= text.count(b"\n") + 1
     else:
         assert len(config.blocks) >= text.count(b"[[pass]]")
-
-
-_LINES = [
-    *("[cache]", "[ cache ] # c", "[tools]", "[[pass]]", "[cache.x]", '["cache"]', "[tool.sasswrap.cache]", ""),
-    *(
-        'dir = "a#b"',
-        "dir = 'it\"s' # \"",
-        "max_size = 10",
-        "umask = 0o2",
-        "read_only = true",
-        'base_dir = ["a", "b",]',
-    ),
-    *("base_dir = [", '"a",', "]", "x = [", "[1]", "[1],", '["cache"]', 'cache.dir = "x"', 'cache = { dir = "x" }'),
-    *('"dir" = "q"', 'a.b = "c"', 'remote = ""', "base_dir = []", "# [cache]", 'fn = "[cache]"', "max_size = 1.5"),
-    *('y = """', '"""', 'dir = "tab\\t"', 'tool.sasswrap.cache.dir = "t"', "dir\t=\t'x'\r"),
-]
-
-
-@settings(max_examples=3000)
-@given(st.lists(st.sampled_from(_LINES), max_size=4), st.lists(st.sampled_from(_LINES), max_size=3))
-def test_quick_reader_agrees_with_the_parser_or_declines(before, after):
-    for text in ("\n".join(before), "\n".join([*before, "[cache]", *after])):
-        try:
-            parsed = tomli.loads(text)
-        except tomli.TOMLDecodeError:
-            quick.table(text.encode(), "cache")  # It must not raise.
-            continue
-        found = quick.table(text.encode(), "cache")
-        assert found is None or (found == parsed.get("cache", {}) and "tool" not in parsed)

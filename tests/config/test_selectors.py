@@ -2,7 +2,7 @@
 
 import pytest
 
-from sasswrap import compilers
+from sasswrap.compilers import invocation
 from sasswrap.config import schema
 from sasswrap.config.document import Document
 from sasswrap.config.selectors import Origin, Subject
@@ -20,7 +20,7 @@ def selects(tmp_path):
     def answer(selector, symbol="k", arch="sm_80", source="src/conv/a.cu", args=(), known=True):
         (tmp_path / "c.toml").write_text(f'[[pass]]\nname = "any"\n{selector}')
         (block,) = schema.read(Document(str(tmp_path / "c.toml"))).blocks
-        call = compilers.parse("nvcc", list(args))
+        call = invocation.parse("nvcc", list(args))
         origin = Origin(str(tmp_path / source), str(tmp_path / "out/a.o"), call.flags(), call.defines(), "12.9.86")
         return block.selector(Subject(arch, [symbol], origin if known else None))
 

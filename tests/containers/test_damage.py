@@ -88,9 +88,9 @@ def test_option_file_words_round_trip(words):
     assert options.split(" \n".join(quoted)) == words
 
 
-@given(st.lists(st.text("ab/ #$:%é", min_size=1).map("/".__add__), min_size=1, max_size=5))
+@given(st.lists(st.text("ab/ #$:é", min_size=1).map("/".__add__), min_size=1, max_size=5, unique=True))
 def test_depfile_names_round_trip(paths):
-    assert depfile.prerequisites(depfile.extend(b"a.o : a.c\n", paths)) == ["a.c", *paths]
+    assert depfile.prerequisites(depfile.extend(b"a.o : a.c\n", paths, False, str)) == ["a.c", *paths]
 
 
 @given(st.lists(st.integers(0, 2**64 - 1), min_size=1, max_size=13, unique=True), st.data())

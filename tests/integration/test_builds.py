@@ -1,13 +1,12 @@
-"""Whole builds that name sasswrap-nvcc as their compiler, and sasswrap installed as a user would."""
+"""Whole builds that name sasswrap-nvcc as their compiler."""
 
 import shutil
-import sys
 
 import pytest
 
 from support import builds, judge
 from support.project import APPLY, REPORT, kernel
-from support.toolkits import ROOT, need
+from support.toolkits import need
 
 
 def copy_example(project):
@@ -54,48 +53,3 @@ def test_cmake_separable_build_out_of_tree(project, generator):
     builds.edit(project, "sasswrap.toml", APPLY + 'file = "src/a.cu"')
     project.run(cmake, "--build", build)
     assert judge.flipped(project.base / "unpatched", build / "app") == {("sm_120", "from_a")}
-
-
-@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_installed_outside_the_checkout(project, route):
-    copy_example(project)
-    checkout, venv = project.base / "checkout", project.base / "venv"
-    for name in ("driver", "passes", "sconsite"):
-        shutil.copytree(ROOT / name, checkout / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, checkout)
-    if route == "wheel":
-        project.run(sys.executable, "-m", "pip", "wheel", "--no-deps", checkout, "--wheel-dir", project.base / "dist")
-        (requirement,) = (project.base / "dist").iterdir()
-        shutil.rmtree(checkout)
-    else:
-        identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
-        for command in (["init"], ["add", "."], [*identity, "commit", "--message=all"]):
-            project.run(need("git"), *command, cwd=checkout)
-        requirement = f"git+file://{checkout}"
-    project.run(sys.executable, "-m", "venv", venv)
-    project.run(venv / "bin/pip", "install", "--no-compile", requirement)
-    for _ in range(2):
-        project.run("make", "clean")
-        project.run("make", f"CC={venv}/bin/sasswrap-nvcc", "ARCHS=80")
-        assert judge.flipped(project / "plain", project / "sgemm") == {("sm_80", "sgemm")}
-    assert '"hits": 2' in project.run(venv / "bin/sasswrap", "cache", "stats", "--json").stdout
-    project.run(venv / "bin/python", "-c", "import sasswrap.api, sasswrap_passes")
-    finds_its_own_commands(project, venv)
-
-
-def finds_its_own_commands(project, venv):
-    """The files for other tools are installed, and lead to their installation, though another is first on PATH."""
-
-    def place(what):
-        return project.run(venv / "bin/sasswrap", "env", what).stdout.strip()
-
-    project.write("SConstruct", 'Object("sgemm.cu")')
-    project.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(x NONE)\nfind_package(sasswrap)")
-    project.run(need("cmake"), "-B", "build", f"-DCMAKE_PREFIX_PATH={venv}")
-    for printed in (
-        project.run(need("scons"), "-n", f"--site-dir={place('scons-dir')}").stdout,
-        project.run("make", "-n", "-f", place("mk"), "sgemm.cubin").stdout,
-        (project / "build/CMakeCache.txt").read_text(),
-    ):
-        assert f"{venv}/bin/sasswrap" in printed

@@ -111,7 +111,7 @@ def test_separable_code_is_capped_and_what_cannot_be_is_refused(project, ptx):
     assert "link-time optimisation" in project.fails("sasswrap-nvcc", "-dc", "-dlto", "-arch=sm_80", "k.cu")
     assert "no plain file" in project.fails("sasswrap-ptxas", "-arch=sm_80", "-ias", ptx)
     project.write("in.ptx", ptx)
-    assert "compiled by then" in project.fails("sasswrap-nvcc", "-cubin", "-arch=sm_80", "in.ptx", "-time", "times.csv")
+    assert "compiled already" in project.fails("sasswrap-nvcc", "-cubin", "-arch=sm_80", "in.ptx", "-time", "times.csv")
     assert not (project / "in.cubin").exists()
     project.configure(CAP.format(8))
     assert "24 to 255" in project.fails("sasswrap", "apply", "in.ptx")

@@ -5,9 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sasswrap.cache.store import Store
+from sasswrap.cache.store import Store
 
 FILE = "stats"
 BYTES = "bytes"

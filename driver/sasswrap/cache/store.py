@@ -6,10 +6,7 @@ import os
 
 from sasswrap import files
 from sasswrap.cache import entry
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sasswrap.config.settings import CacheSettings
+from sasswrap.config.settings import CacheSettings
 
 ENTRIES = "entries"
 REPORTS = "reports"
@@ -35,13 +32,15 @@ class Store:
         if not self.settings.read_only:
             self.write(self.path(key), entry.pack(key, parts))
 
-    def touch(self, *keys: str) -> None:
-        """Mark entries as just used."""
-        for key in () if self.settings.read_only else keys:
-            try:
+    def touch(self, key: str) -> bool:
+        """Mark an entry as just used, and tell whether it is there."""
+        try:
+            if not self.settings.read_only:
                 os.utime(self.path(key))
-            except OSError:
-                pass
+                return True
+        except OSError:
+            pass
+        return os.path.isfile(self.path(key))
 
     def write(self, path: str, data: bytes) -> None:
         try:

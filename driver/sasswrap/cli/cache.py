@@ -8,14 +8,14 @@ from collections import Counter
 
 from sasswrap import counters
 from sasswrap.cache import stats, upkeep
-from sasswrap.cache.history import History
 from sasswrap.cache.remote.client import Remote
 from sasswrap.cache.store import Store
 from sasswrap.cli.output import count, show
 from sasswrap.config import find
 from sasswrap.config.settings import CacheSettings, parse_size
 from sasswrap.errors import Error
-from sasswrap.wrapper import account
+from sasswrap.records import explanation
+from sasswrap.records.history import History
 
 _EPILOG = """\
 actions:
@@ -88,23 +88,25 @@ def _stats(store: Store, options: argparse.Namespace) -> None:
 
 
 def _history(store: Store, path: str | None) -> tuple[str, History]:
-    if not (path := path or account.last_miss(store)):
+    if not (path := path or explanation.last_miss(store)):
         raise Error(f"no miss is on record in {store.settings.dir}. Name a source that was compiled with this cache.")
-    if not (history := History(store, path)).outcome:
+    if not (history := History(store, path)).latest.outcome:
         raise Error(f"no compile of {path} is on record in {store.settings.dir}. Name a source, or a link's output.")
     return path, history
 
 
 def _explain(store: Store, options: argparse.Namespace) -> None:
     path, history = _history(store, options.file)
-    details = {"reasons": [], "ran": [], "reused": []} | json.loads(history.reasons or "{}")
+    details = {"reasons": [], "ran": [], "reused": [], "cause": ""} | json.loads(history.latest.details or "{}")
+    outcome = history.latest.outcome.decode()
     reasons = [dict(zip(("kind", "name", "change"), reason, strict=True)) for reason in details["reasons"]]
-    why_not = counters.REASONS.get(history.outcome)
-    lines = [f"{path}: the last compile was " + (f"not cached: {why_not}" if why_not else f"a {history.outcome}")]
+    why_not = counters.REASONS.get(outcome)
+    lines = [f"{path}: the last compile was " + (f"not cached: {why_not}" if why_not else f"a {outcome}")]
+    lines += [f"  because of {details['cause']}"] * bool(details["cause"])
     lines += [f"  {' '.join(reason.values())}".replace("  history ", "  ") for reason in reasons[:_REASONS_SHOWN]]
     lines += [f"  and {len(reasons) - _REASONS_SHOWN:,} more, which --json lists"] * (len(reasons) > _REASONS_SHOWN)
     lines += [f"{name + ':':<8}{', '.join(details[name])}" for name in ("ran", "reused") if details[name]]
-    show(options.json, {"file": path, "cache": history.outcome, **details, "reasons": reasons}, lines)
+    show(options.json, {"file": path, "cache": outcome, **details, "reasons": reasons}, lines)
 
 
 def _removed(store: Store, sizes: list[int], as_json: bool) -> None:
@@ -133,8 +135,7 @@ def _verify(store: Store, options: argparse.Namespace) -> int:
 def _clear(store: Store, options: argparse.Namespace) -> None:
     if not options.file:
         return _removed(store, upkeep.clear(store), options.json)
-    accounts = _history(store, options.file)[1].accounts.values()
-    keys = [key for name in accounts for key in account.results_in(store, name)]
+    keys = explanation.entries_of(store, _history(store, options.file)[1])
     sizes = upkeep.remove(store, list(map(store.path, keys)))
     if store.settings.remote:
         remote = Remote(store)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from sasswrap.cli import env, main, terminal
 from sasswrap.cli.output import show
-from sasswrap.config.settings import TOOLS
+from sasswrap.cli.verbs import VERBS
+from sasswrap.compilers.registry import TOOLS
 
 _UNLISTED_CHOICES = {"SYSTEM": env._NAMES, "TOOL": list(TOOLS)}
 """For the operands that their verbs check by themselves, to take other spellings or to suggest one."""
@@ -39,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    verbs = [_describe(name, parser) for name, parser in main.parsers(main.VERBS)[1].items()]
+    verbs = [_describe(name, parser) for name, parser in main.parsers(VERBS)[1].items()]
     lines = [line for piece in _SHELLS[options.shell](verbs) for line in piece.splitlines()]
     terminal.mode = "never"  # It is a program.
     show(options.json, {"shell": options.shell, "script": "\n".join([*lines, ""])}, lines)
@@ -54,7 +55,7 @@ def _describe(name: str, parser: argparse.ArgumentParser) -> _Verb:
         if action.option_strings
     ]
     first = next((action for action in actions if not action.option_strings), None)
-    return _Verb(name, main.VERBS[name], options, _choices(first) if first else [])
+    return _Verb(name, VERBS[name], options, _choices(first) if first else [])
 
 
 def _choices(action: argparse.Action) -> list[str]:

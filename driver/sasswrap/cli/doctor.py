@@ -7,13 +7,13 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 
 from sasswrap import __version__, environment
 from sasswrap.cli import probes, progress, report, survey, toolbox
 from sasswrap.cli.output import count, show
 from sasswrap.cli.toolbox import Tool
+from sasswrap.compilers.registry import TOOLS
 from sasswrap.config import find, settings
 from sasswrap.config.document import Document
 from sasswrap.engine import pipeline
@@ -22,6 +22,7 @@ from sasswrap.errors import CheckFailed, Error, suggest
 from sasswrap.integration import places
 from sasswrap.reporting.blocks import Work
 from sasswrap.reporting.summary import Summary
+from sasswrap.watch import report as watcher
 
 _SECRET = ("SASSWRAP_CACHE_REMOTE", "SASSWRAP_CACHE_REMOTE_TOKEN")
 
@@ -31,15 +32,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "tools",
         nargs="*",
         metavar="TOOL",
-        help=f"prove these, in place of those that the project needs: {', '.join(settings.TOOLS)}",
+        help=f"prove these, in place of those that the project needs: {', '.join(TOOLS)}",
     )
     parser.epilog = "Example: sasswrap doctor nvcc glslc"
 
 
 def run(options: argparse.Namespace) -> int:
     for name in options.tools:
-        if name not in settings.TOOLS:
-            raise Error(f"sasswrap wraps no tool {name!r}. {suggest(name, list(settings.TOOLS))}")
+        if name not in TOOLS:
+            raise Error(f"sasswrap wraps no tool {name!r}. {suggest(name, list(TOOLS))}")
     visit = _Visit()
     document, loaded = visit.read_config(options.config)
     visit.check_environment(document)
@@ -79,8 +80,7 @@ class _Visit:
         try:
             if document := find.find(named, None):
                 self.config = document.path
-                with redirect_stdout(sys.stderr):  # A plugin may print as it loads.
-                    return document, pipeline.load(document)
+                return document, pipeline.load(document)
             find.require(None, os.getcwd())
             self.warnings.append("there is no config here, so sasswrap only caches. `sasswrap init` writes one.")
         except Error as error:
@@ -92,6 +92,11 @@ class _Visit:
         self.variables = {name: "(set)" if name in _SECRET else os.environ[name] for name in own}
         if not shutil.which("sasswrap-nvcc"):
             self.warnings.append(f"the wrappers are not on PATH. Add {os.path.dirname(places.wrapper('nvcc'))} to it.")
+        if not watcher.is_available():
+            self.warnings.append(
+                "sasswrap was installed with no C compiler, so it patches and does not cache. "
+                "Install one, and then sasswrap again."
+            )
         try:
             if environment.switch("SASSWRAP_DISABLE"):
                 self.problems.append("SASSWRAP_DISABLE is set, so no pass runs. Unset it.")
@@ -126,9 +131,9 @@ class _Visit:
 
     def check_tools(self, document: Document | None, needs: dict[str, tuple[str, ...]]) -> None:
         configured = settings.tools(document)
-        self.tools = [toolbox.look_for(name, configured.get(name)) for name in settings.TOOLS]
+        self.tools = [toolbox.look_for(name, configured.get(name)) for name in TOOLS]
         self.problems += [tool.error for tool in self.tools if tool.error and tool.named_by]
-        needs = needs or {"a build": settings.TOOLS}
+        needs = needs or {"a build": tuple(TOOLS)}
         wanted = [tool for tool in self.tools if tool.path and any(tool.name in some for some in needs.values())]
         working = set()
         for tool in progress.tracker("compiling")(wanted):

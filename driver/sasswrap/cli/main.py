@@ -8,28 +8,9 @@ from collections.abc import Collection
 
 from sasswrap import __version__
 from sasswrap.cli import progress, terminal
-
-VERBS = {
-    "apply": "run the passes on a finished file, or check that they have been run",
-    "inspect": "list the images in a file, their functions and their resources",
-    "diff": "show what changed between two files, or save it as a patch",
-    "lift": "write SASS as MLIR text",
-    "lower": "put MLIR text, with its hand edits, back into a file",
-    "roundtrip": "check that lifting and lowering give the same bytes",
-    "crosscheck": "check that each instruction can be encoded from its fields alone",
-    "verify": "check SASS for scheduling hazards, or prove that an edit keeps its meaning",
-    "harvest": "write each function's code to a file of its own",
-    "passes": "list the passes and their options",
-    "init": "write a first config for a project",
-    "env": "print the settings for a build system or a JIT compiler",
-    "doctor": "show the tools and the config in force, and prove that a compile is intercepted",
-    "report": "show what the last build did",
-    "sweep": "show what each compiler setting would do to a kernel, with no GPU",
-    "tune": "find the passes or the schedule that make a benchmark faster",
-    "bisect": "find the block and the kernel whose edit breaks a test",
-    "cache": "show what the cache did and why, or trim, check or empty it",
-    "completion": "print the script that completes sasswrap's commands in bash, zsh or fish",
-}
+from sasswrap.cli.verbs import VERBS
+from sasswrap.compilers.registry import TOOLS
+from sasswrap.errors import Error, suggest
 
 _EPILOG = """\
 To patch as you build, put sasswrap-nvcc where nvcc was and add a sasswrap.toml:
@@ -45,9 +26,7 @@ def run(args: list[str]) -> int:
     if args[:1] == ["help"]:
         args = [*args[1:2], "--help"]
     if args and args[0] not in VERBS and not args[0].startswith("-"):
-        from sasswrap.cli import launch
-
-        launch.other(args, VERBS)
+        raise Error(f"unknown verb or compiler {args[0]!r}. {suggest(args[0], [*VERBS, *TOOLS])}")
     options = parsers(args[:1])[0].parse_args(args)
     terminal.mode = options.color
     with progress.following(args):

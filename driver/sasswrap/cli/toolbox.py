@@ -7,12 +7,11 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sasswrap import compilers
 from sasswrap.cli.survey import Survey
-from sasswrap.compilers import locate
+from sasswrap.compilers import invocation, locate
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.errors import Error
-from sasswrap.plan.recipe import ask_afresh
+from sasswrap.graph.child import ask_afresh
 
 _FOR_LANGUAGES = {
     "CUDA": ("nvcc",),
@@ -73,7 +72,7 @@ def look_for(name: str, configured: str | None) -> Tool:
 
 def version_of(name: str, path: str) -> str | None:
     with suppress(Error, OSError):
-        return compilers.parse(name, []).version(path, ask_afresh)
+        return invocation.parse(name, []).version(path, lambda question: ask_afresh(question)[0])
     return None
 
 

@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Callable
+from importlib import import_module
 
-from sasswrap.compilers import locate
+from sasswrap.compilers import locate, registry
+from sasswrap.compilers.options import Option, Table
 from sasswrap.errors import Error
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from sasswrap.compilers.options import Option, Table
-    from sasswrap.plan.model import Plan
-    from sasswrap.plan.recipe import Ask
+from sasswrap.graph.model import Ask, Graph, Question, Unfamiliar
 
 
 class Invocation:
-    """The constructor is on the cache-hit path: it starts no program and imports almost nothing."""
+    """The constructor starts no program."""
 
     table: Table
     kinds: tuple[str, ...] = ("cubin", "ptx")
     """Of the images that it can make."""
-    variables: tuple[str, ...] = ()
-    """Prefixes of the environment variables that can change what the tool writes."""
-    own_variables: tuple[str, ...] = ()
-    """Those of them that shape the plan, and that no step reads."""
     runtime_libraries: tuple[str, ...] = ()
     """The file names of the device libraries that the tool adds to every link."""
-    replays_its_plan = True
-    """False if the plan names programs or files that are used even when every step is in the cache."""
     version_flag = "--version"
     version_pattern = r", V(\d+(?:\.\d+)+)"  # Cuda compilation tools, release 13.5, V13.5.37
 
@@ -49,7 +40,10 @@ class Invocation:
         """The digest of stdin, if that is an input and has been read."""
         self.is_query = False
         """It makes nothing to patch or to cache, and goes straight through."""
-        self.makes_images = True
+        self.is_host_compile = False
+        """Nothing says that it makes device code. It runs by itself, and what it writes is looked at."""
+        self.foreign_form: str | None = None
+        """What it writes in place of device code that a pass could work on, such as "LTO IR"."""
         self.links = False
         self.runs_its_output = False
         self.uncacheable: str | None = None
@@ -79,9 +73,9 @@ class Invocation:
         """
         return None
 
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
-        """Raises `Unfamiliar`. Temporary files go in `scratch`. `more_dependencies`, for depfiles, may still grow."""
-        raise NotImplementedError
+    def graph(self, tool: str, scratch: str, ask: Ask) -> Graph:
+        """Temporary files go in `scratch`. Raises `Unfamiliar` rather than guess."""
+        raise Unfamiliar
 
     def link_inputs(self) -> list[str]:
         """The finished files that a link reads, as far as the command line tells."""
@@ -107,17 +101,14 @@ class Invocation:
         return list(filter(None, defined.values()))
 
     def version(self, tool: str, ask: Ask) -> str:
-        import re
-        import subprocess
-
-        from sasswrap.plan.recipe import Reads
-
-        def question() -> tuple[str, Reads]:
-            env = locate.environment_for(tool)
-            done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-            return os.fsdecode(done.stdout + done.stderr), Reads(programs=[tool])
-
-        command = [tool, self.version_flag]
-        if not (match := re.search(self.version_pattern, ask(command, question) or "")):
-            raise Error(f"`{' '.join(command)}` names no version. Check that it is the real {os.path.basename(tool)}.")
+        answer = ask(Question(argv=(tool, self.version_flag), env=locate.variables_for(tool)))
+        if not (match := re.search(self.version_pattern, answer.stdout + answer.stderr)):
+            name = os.path.basename(tool)
+            raise Error(f"`{tool} {self.version_flag}` names no version. Check that it is the real {name}.")
         return match[1]
+
+
+def parse(name: str, args: list[str]) -> Invocation:
+    module, _, attribute = registry.adapter_of(name).partition(":")
+    invocation: Invocation = getattr(import_module(f"sasswrap.compilers.{module}"), attribute)(args)
+    return invocation

@@ -4,37 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 
+from sasswrap.compilers.registry import OTHER, TOOLS
 from sasswrap.errors import Error
 from sasswrap.programs import candidates, is_program, script_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 INSIDE = "_SASSWRAP_INSIDE"
 """Lists the tools that a sasswrap further up has started. A wrapper that sees it stands aside."""
 
 OUTER_CACHES = frozenset({"ccache", "sccache"})
-_CUDA = (("CUDA_HOME", "CUDA_PATH"), ("/usr/local/cuda", "/opt/cuda"), "nvidia/cu13")
-_ROCM = (("HIP_PATH", "ROCM_PATH"), ("/opt/rocm",), "_rocm_sdk_core")
-_VULKAN = (("VULKAN_SDK",), (), "slangtorch")
-_HOMES = {"nvcc": _CUDA, "ptxas": _CUDA, "hipcc": _ROCM, "clang": _ROCM}
-"""The variables that name a toolkit, its usual folders, and its folder in a wheel."""
-_PROGRAMS = {"clang": ("clang++", "amdclang++"), "glslang": ("glslang", "glslangValidator")}
 _NUMBERED_CLANGS = range(30, 13, -1)
-_SOURCES = {
-    "nvcc": "sasswrap with its `cuda` extra",
-    "ptxas": "sasswrap with its `cuda` extra",
-    "hipcc": "ROCm or the package hipcc",
-    "clang": "ROCm or the package clang",
-    "glslc": "the Vulkan SDK or the package glslc",
-    "glslang": "the Vulkan SDK or the package glslang-tools",
-}
+_LAUNCHER_BYTES = 1 << 18
 
 
-def find(name: str, launched: str | None, configured: str | None) -> str:
-    """`launched` is the program named in the launcher form. A bare `nvcc` there is found as any other."""
+def find(name: str, launched: str | None, configured: str | None, tried: list[str] | None = None) -> str:
+    """`launched` is the program named in the launcher form, where a bare `nvcc` is found as any other.
+
+    `tried` gains each path that was looked at.
+    """
+    tried = [] if tried is None else tried
     variable, search_path = f"SASSWRAP_{name.upper()}", os.environ.get("PATH", "")
     choices = {
         "the command line": (launched != name or name == "clang") and launched,
@@ -44,26 +34,29 @@ def find(name: str, launched: str | None, configured: str | None) -> str:
     for origin, choice in choices.items():
         if not choice:
             continue
+        tried += candidates(choice, search_path)
         if not (present := list(filter(is_program, candidates(choice, search_path)))):
-            raise Error(f"{origin} names {choice} as {name}, and there is no such program. Correct the path.")
+            role = "" if name == OTHER else f" as {name}"
+            raise Error(f"{origin} names {choice}{role}, and there is no such program. Correct the path.")
         if real := next((path for path in present if not _leads_back(path)), None):
             return _at_home(name, real)
-        if choice != launched and INSIDE not in os.environ:
+        if name == OTHER or (choice != launched and INSIDE not in os.environ):
             raise Error(f"{origin} names {choice}, which is sasswrap itself. Name the real {name}.")
-    for path in filter(is_program, places(name)):
-        if not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in OUTER_CACHES:
+    for path in places(name):
+        tried.append(path)
+        if is_program(path) and not _leads_back(path) and os.path.basename(os.path.realpath(path)) not in OUTER_CACHES:
             return _at_home(name, path)
-    variables, folders, _ = _HOMES.get(name, _VULKAN)
+    variables, folders, _ = TOOLS[name].toolkit
     raise Error(
         f"cannot find {name} on PATH, under {', '.join((*variables, *folders))}, or among the installed wheels. "
-        f"Set {variable} to its path, or install {_SOURCES.get(name, 'the Vulkan SDK')}."
+        f"Set {variable} to its path, or install {TOOLS[name].source}."
     )
 
 
 def places(name: str) -> Iterator[str]:
     """Where a tool that nothing names is looked for, in order."""
-    variables, folders, in_wheel = _HOMES.get(name, _VULKAN)
-    programs, search_path = _PROGRAMS.get(name, (name,)), os.environ.get("PATH", "")
+    variables, folders, in_wheel = TOOLS[name].toolkit
+    programs, search_path = TOOLS[name].programs or (name,), os.environ.get("PATH", "")
     for program in programs:
         yield from candidates(program, search_path)
     wheels = [os.path.join(folder, in_wheel) for folder in filter(os.path.isabs, sys.path)]
@@ -74,8 +67,12 @@ def places(name: str) -> Iterator[str]:
 
 
 def environment_for(tool: str) -> dict[str, str]:
+    return os.environ | dict(variables_for(tool))
+
+
+def variables_for(tool: str) -> tuple[tuple[str, str], ...]:
     """A script might call a wrapper by a name that we cannot see, so it is told that one is already running."""
-    return dict(os.environ) | (inside(tool) if script_text(tool) else {})
+    return tuple(inside(tool).items()) if script_text(tool) else ()
 
 
 def inside(tool: str) -> dict[str, str]:
@@ -83,11 +80,13 @@ def inside(tool: str) -> dict[str, str]:
 
 
 def _leads_back(path: str) -> bool:
-    real = os.path.realpath(path)
-    return real in (
-        os.path.realpath(sys.argv[0]),
-        *os.environ.get(INSIDE, "").split(os.pathsep),
-    ) or b"from sasswrap.entry import" in script_text(path)
+    """Whether a program is one of sasswrap's commands, of this release or the first, or a tool that is running."""
+    if os.path.realpath(path) in os.environ.get(INSIDE, "").split(os.pathsep):
+        return True
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(_LAUNCHER_BYTES)
+        return b"sasswrap launcher:" in start or b"from sasswrap.entry import" in start
+    return False
 
 
 def _at_home(name: str, path: str) -> str:

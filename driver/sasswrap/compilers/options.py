@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
 
 from sasswrap import files
 from sasswrap.errors import Error
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
 
 INPUT = ""
 _MAX_DEPTH = 32
@@ -68,12 +65,29 @@ def scan(args: list[str], match: Callable[[str, str | None], Option | None]) -> 
                 yield option
                 continue
             for path in paths:
-                if depth >= _MAX_DEPTH or len(opened) >= _MAX_FILES:
-                    raise Error(f"option files nest over {_MAX_DEPTH} deep at {path}. Does one include itself?")
-                opened.append(path)
-                yield from options(split(os.fsdecode(files.read(path))), depth + 1)
+                yield from options(split(_read(path, depth, opened)), depth + 1)
 
     return list(options(args, 0)), opened
+
+
+def with_response_files(args: list[str], split_text: Callable[[str], list[str]], opened: list[str]) -> list[str]:
+    """The arguments with each `@FILE` opened up. `opened` gains those files."""
+
+    def words(given: list[str], depth: int) -> Iterator[str]:
+        for word in given:
+            if word.startswith("@") and os.path.isfile(word[1:]):
+                yield from words(split_text(_read(word[1:], depth, opened)), depth + 1)
+            else:
+                yield word
+
+    return list(words(args, 0))
+
+
+def _read(path: str, depth: int, opened: list[str]) -> str:
+    if depth >= _MAX_DEPTH or len(opened) >= _MAX_FILES:
+        raise Error(f"option files nest over {_MAX_DEPTH} deep at {path}. Does one include itself?")
+    opened.append(path)
+    return os.fsdecode(files.read(path))
 
 
 def split(text: str) -> list[str]:

@@ -1,19 +1,18 @@
-"""The adapter for ptxas: one step, from PTX to a cubin."""
+"""The adapter for ptxas: one command, from PTX to a cubin."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from sasswrap import files
 from sasswrap.compilers import locate, options
 from sasswrap.compilers.invocation import Invocation
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from sasswrap.plan.model import Plan
-    from sasswrap.plan.recipe import Ask
+from sasswrap.graph.actions import Action, Command, Deliver
+from sasswrap.graph.device_code import Handover, Unit
+from sasswrap.graph.model import Ask, Graph, Unfamiliar, can_write, diverted
 
 _FLAGS = """
 -o,--output-file= -arch,--gpu-name= -c,--compile-only -g,--device-debug -lineinfo,--generate-line-info
@@ -28,9 +27,8 @@ _FLAGS = """
 """
 
 
-class PtxasInvocation(Invocation):
+class Ptxas(Invocation):
     table = options.Table(_FLAGS, joined="-O -m")
-    variables = ("PTX", "CUDA", "NV", "_NV", "__NV", "OCG")
 
     def __init__(self, args: list[str]) -> None:
         super().__init__(args)
@@ -53,59 +51,50 @@ class PtxasInvocation(Invocation):
             files.emit(1, f"sasswrap passes {digest}\n".encode())
         return status
 
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
-        from sasswrap.compilers import ptx_reads
-        from sasswrap.plan.model import Feed, Link, Plan, Site, Step, Unit, diversion, substitution
-        from sasswrap.plan.recipe import Reads, Recipe
-
-        step, (output,), (source,) = Step(self.command(tool), name="ptxas"), self.products, self.device_sources
-        written, patched = [output], dict[str, str]()
-
-        def rewrite_command() -> None:
-            def words(option: options.Option) -> list[str]:
-                if option.name == "-o" and written[0] != output:  # Each is kept, as ptxas warns when there are two.
-                    return ["-o", f"{written[0]}{'' if option.value == output else '.unused'}"]
-                return (
-                    [patched.get(word, word) for word in option.words] if option.name == options.INPUT else option.words
-                )
-
-            named = [] if self.has("-o") or written[0] == output else ["-o", written[0]]
-            step.work = [tool, *(word for option in self.options for word in words(option)), *named]
-
-        def divert() -> str:
-            written[0] = diversion(output, scratch)
-            rewrite_command()
-            return written[0]
-
-        def feed(number: int, path: str | None) -> Feed:
-            def substitute(data: bytes) -> None:
-                patched[path or ""] = substitution(path or "", scratch, str(number), data)
-                rewrite_command()
-
-            limit = ptx_reads.max_registers([word for option in self.options for word in option.words])
-            return Feed(step, path, substitute, source, self.last("-arch"), limit)
-
-        def attach(note: bytes) -> str:
-            files.write(output, files.read(output) + note)
-            return output
-
-        def recipe() -> Recipe:
-            named = [option.value or option.name.partition("=")[2] for option in self.options if option.name != "-o"]
-            inputs = [*filter(os.path.isfile, named), *patched.values()]
-            return Recipe(
-                [tool, *(word for option in self.options for word in option.words)],
-                inputs,
-                written,
-                reads=lambda _: Reads(programs=[tool], dated=ptx_reads.dated(inputs, written)),
-                anonymous=[*patched.values(), source, output],  # A JIT compiler gives both new names each time.
-            )
-
-        step.recipe = recipe
-        readable = [path if os.path.isfile(path) else None for path in self.sources if os.path.exists(path)]
-        return Plan(
-            [step],
-            locate.environment_for(tool),
-            sites=[Site(step, output, divert, source)],
-            feeds=[feed(*pair) for pair in enumerate([*readable, *[None] * (self.has("-ias") or "-" in self.inputs)])],
-            units=[Unit(step, source, [], False, Link.ELSEWHERE, set, attach)],
+    def graph(self, tool: str, scratch: str, ask: Ask) -> Graph:
+        (output,), (source,) = self.products, self.device_sources
+        if not can_write(output):
+            raise Unfamiliar
+        cubin, given = diverted(output, scratch, "output"), []
+        for option in self.options:  # Each -o is kept, as ptxas warns when there are two.
+            given += ["-o", cubin + ".unused" * (option.value != output)] if option.name == "-o" else option.words
+        argv = (tool, *given, *([] if self.has("-o") else ["-o", cubin]))
+        texts = list(filter(os.path.isfile, self.sources))
+        edited = {path: diverted(path, scratch, f"edited-{number}") for number, path in enumerate(texts)}
+        arch, limit = self.last("-arch"), max_registers(argv)
+        actions: list[Action] = [
+            Handover(inputs=(path,), outputs=(new,), kind="ptx", source=source, arch=arch, max_registers=limit)
+            for path, new in edited.items()
+        ]
+        if self.has("-ias") or "-" in self.inputs or any(map(os.path.exists, set(self.sources) - set(texts))):
+            actions.append(_TextInNoFile(kind="ptx", source=source, arch=arch))
+        assemble = Command(
+            name="ptxas",
+            argv=argv,
+            env=locate.variables_for(tool),
+            inputs=tuple(texts),
+            outputs=(cubin,),
+            anonymous=(*texts, cubin),  # A JIT compiler gives both new names each time.
+            substitutes=tuple(edited.items()),
         )
+        return Graph(
+            (
+                *actions,
+                assemble,
+                Handover(inputs=(cubin,), outputs=(cubin,), kind="cubin", source=source, assembled_by=assemble),
+                Unit(inputs=(cubin,), outputs=(cubin,), source=source),
+                Deliver(inputs=(cubin,), outputs=(output,), stream=None),
+            )
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TextInNoFile(Handover):
+    def obstacle(self) -> str:
+        return "its PTX is in no plain file. Put it in one"
+
+
+def max_registers(words: Sequence[str]) -> int | None:
+    """The -maxrregcount on a command line of ptxas."""
+    found = re.findall(r"\0--?maxrregcount[=\0](\d+)", "\0".join(["", *words]))
+    return int(found[-1]) if found else None

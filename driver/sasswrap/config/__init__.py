@@ -1,1 +1,1 @@
-"""Finding, reading and checking the config. `document`, `find` and `settings` are on the cache-hit path."""
+"""Finding, reading and checking the config."""

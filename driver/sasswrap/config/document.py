@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import tomli
 
 from sasswrap import __version__, files
+from sasswrap.config.lines import KeyPath, line_of
 from sasswrap.errors import Error, suggest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any, TypeAlias
-
-    KeyPath: TypeAlias = tuple[str | int, ...]
 
 PYPROJECT = "pyproject.toml"
 _MAX_BYTES = 1 << 20
@@ -34,14 +34,7 @@ class Document:
         self._prefix: KeyPath = ()
 
     def section(self, name: str, valid: Iterable[str]) -> dict[str, Any]:
-        """A top-level table. Until the whole config is parsed, a plain one is read without the parser."""
-        if self._root is None:
-            if not any(mark in self.data for mark in (name.encode(), b"\\", b"\0")):
-                return {}
-            from sasswrap.config import quick
-
-            if (found := quick.table(self.data, name)) is not None:
-                return self.table((name,), found, valid)
+        """A top-level table."""
         return self.table((name,), self.root.get(name, {}), valid)
 
     def resolve(self, path: str) -> str:
@@ -52,11 +45,9 @@ class Document:
         """False for a pyproject.toml without `[tool.sasswrap]`."""
         if os.path.basename(self.path) != PYPROJECT:
             return True
-        if b"sasswrap" not in self.data.replace(b"\0", b""):
-            return False
         try:
             self._parse()
-        except Error:
+        except Error:  # Another tool's broken file is no concern of ours.
             if b"tool.sasswrap" in self.data.translate(None, b" \t\"'\0"):
                 raise
             return False
@@ -66,21 +57,26 @@ class Document:
     def root(self) -> dict[str, Any]:
         return self._parse()
 
-    def _text(self) -> str:
+    @property
+    def is_nested(self) -> bool:
+        """Whether its keys are under `tool.sasswrap`."""
+        self._parse()
+        return bool(self._prefix)
+
+    @cached_property
+    def text(self) -> str:
         if len(self.data) > _MAX_BYTES:
             raise Error(f"{self.path} is over 1 MiB, the limit for a config. Use globs to shorten it.")
         try:
-            return self.data.decode("utf-16" if self.data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            return self.data.decode(json.detect_encoding(self.data))
         except UnicodeDecodeError as error:
             line = self.data.count(b"\n", 0, error.start) + 1
             raise Error(f"{self.path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
     def _parse(self) -> dict[str, Any]:
         if self._root is None:
-            import tomli
-
             try:
-                root = tomli.loads(self._text())
+                root = tomli.loads(self.text)
             except tomli.TOMLDecodeError as error:
                 raise Error(f"{self.path}:{error.lineno}: invalid TOML: {error}.") from None
             except (RecursionError, ValueError) as error:
@@ -100,9 +96,7 @@ class Document:
         return self._located(where, message)
 
     def _located(self, where: KeyPath, message: str) -> Error:
-        from sasswrap.config.lines import line_of
-
-        return Error(f"{self.path}:{line_of(self._text(), self._prefix + where)}: {message}")
+        return Error(f"{self.path}:{line_of(self.text, self._prefix + where)}: {message}")
 
     def check_requires(self) -> None:
         if "requires" not in self.root:

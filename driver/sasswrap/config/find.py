@@ -26,8 +26,12 @@ def take_argument(args: list[str]) -> tuple[list[str], str | None]:
     return rest, path
 
 
-def find(argument: str | None, source: str | None) -> Document | None:
-    """The named config, else the nearest above `source`, else the nearest above the working directory."""
+def find(argument: str | None, source: str | None, tried: list[str] | None = None) -> Document | None:
+    """The named config, else the nearest above `source`, else the nearest above the working directory.
+
+    `tried` gains each path that was looked at.
+    """
+    tried = [] if tried is None else tried
     if named := argument or os.environ.get("SASSWRAP_CONFIG"):
         document = Document(named, explicit=True)
         if not document.is_config():
@@ -39,7 +43,7 @@ def find(argument: str | None, source: str | None) -> Document | None:
         while folder not in seen:
             seen.add(folder)
             for name in _NAMES:
-                path = os.path.join(folder, name)
+                tried.append(path := os.path.join(folder, name))
                 if os.path.lexists(path) and (document := Document(path)).is_config():
                     check_trust(document, source)
                     return document

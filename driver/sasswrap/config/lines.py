@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomli
 
-if TYPE_CHECKING:
-    from sasswrap.config.document import KeyPath
-
+KeyPath = tuple[str | int, ...]
 _LONGEST_STATEMENT = 200  # Lines. Past this the answer is only near, and the time stays bounded.
 
 

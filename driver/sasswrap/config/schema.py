@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sasswrap.config import selectors, settings
 from sasswrap.config.document import Document
+from sasswrap.config.lines import KeyPath
 from sasswrap.errors import suggest
-
-if TYPE_CHECKING:
-    from sasswrap.config.document import KeyPath
 
 _TOP_KEYS = ("requires", "plugins", "plugin_timeout", "link_wrapped", "cache", "tools", "pass")
 BLOCK_KEYS = ("name", "mode", "id", "inputs", "required", "when", "unless", *selectors.DIRECT_KEYS)

@@ -7,14 +7,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sasswrap.config import names
 from sasswrap.config.document import Document, absolute
+from sasswrap.config.lines import KeyPath
 from sasswrap.config.versions import VersionRange
-
-if TYPE_CHECKING:
-    from sasswrap.config.document import KeyPath
 
 DIRECT_KEYS = ("sm", "arch", "fn", "file")
 CONDITION_KEYS = (*DIRECT_KEYS, "output", "define", "flag", "compiler")
@@ -114,6 +112,13 @@ class Selector:
     def answers(self, origin: Origin | None) -> list[bool | None]:
         """All that the selector takes from a compile."""
         return [test(Subject(origin=origin)) for test in self.required + self.excluded]
+
+    @property
+    def named_archs(self) -> list[str]:
+        return [pattern for test in self.required if test.key == "sm" for pattern in test.patterns]
+
+    def names_arch(self, arch: str) -> bool:
+        return any(arch_matches(arch, pattern) for pattern in self.named_archs if pattern not in ("*", "sm_*", "gfx*"))
 
     def allows_arch(self, arch: str) -> bool:
         return self(Subject(arch)) is not False

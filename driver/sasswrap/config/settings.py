@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
+from sasswrap.compilers.registry import TOOLS
 from sasswrap.config.document import Document
 from sasswrap.environment import parse_switch
 from sasswrap.errors import Error
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-TOOLS = ("nvcc", "ptxas", "hipcc", "clang", "glslc", "glslang", "slangc", "dxc")
 REMOTES = {"http": "http", "https": "http", "redis": "redis", "rediss": "redis", "s3": "s3"}
 """From a URL's scheme to its module in `cache.remote`, which is also the name of the extra that it needs."""
 

@@ -17,6 +17,11 @@ def is_llvm(data: bytes | memoryview) -> bool:
     return data[:4] == BITCODE or bool(_TEXT.match(bytes(data[:_HEAD_SIZE])))
 
 
+def is_for_a_gpu(data: bytes) -> bool:
+    """Bitcode has its target as plain text in its table of symbols."""
+    return bool(re.search(rb"amdgcn-|nvptx(64)?-|spirv?(32|64)?-", data))
+
+
 def read_image(data: bytes) -> Image:
     """The architecture is in the functions' attributes, and takes LLVM's tools to read."""
     return Image("llvm", "", data)

@@ -54,11 +54,15 @@ class Finding:
     rewritten: int = 0
     """The number of instructions. A native plugin in report mode can count more than it lists."""
     detail: Detail | None = None
+    unmet: bool = False
+    """It was declined for its architecture, which the block names."""
 
     def record(self) -> dict[str, object]:
         fields = {name: getattr(self, name) for name in self.__slots__} | {"offsets": list(self.offsets)}
         if self.detail is None:
             del fields["detail"]
+        if not self.unmet:
+            del fields["unmet"]
         return fields
 
     def __str__(self) -> str:

@@ -32,8 +32,8 @@ class Option:
 
 def options_of(cls: type[Pass]) -> dict[str, Option]:
     """Raises TypeError for a field whose type TOML cannot spell."""
-    if issubclass(cls, ConfiguredPass):
-        return {}
+    if (described := getattr(cls, "described_options", None)) is not None or issubclass(cls, ConfiguredPass):
+        return dict(described or {})
     found = {}
     hints = typing.get_type_hints(cls)
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]

@@ -24,7 +24,25 @@ class OptionError(Exception):
 
     def __init__(self, option: str, message: str) -> None:
         super().__init__(f"{option} {message}")
-        self.option = option
+        self.option, self._message = option, message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OptionError, (self.option, self._message)
+
+
+class PluginRaised(Exception):
+    """A plugin's code raised something in its own process. The message describes that."""
+
+
+def describe_exception(error: BaseException) -> str:
+    """One line for an exception from code that is not ours, with the place that raised it."""
+    import traceback
+
+    if isinstance(error, PluginRaised):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames[1:] else ""
+    return " ".join(f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}".split())
 
 
 class Pass:
@@ -42,6 +60,8 @@ class Pass:
     """False for a pass that only reads. Such a pass also runs where nothing can be edited."""
     undoes: ClassVar[Sequence[str]] = ()
     """The names of passes that must not be applied to the same function as this one."""
+    runs_users_code: ClassVar[bool] = False
+    """For built-in passes: it then runs where plugins do, so that all which that code reads is seen."""
 
     def check(self, folder: str) -> None:
         """Check the options. `folder` is the config's."""

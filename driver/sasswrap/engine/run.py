@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sasswrap.config.names import demangle
 from sasswrap.config.selectors import Origin, Subject
 from sasswrap.containers.image import Image, Place
-from sasswrap.engine.attempt import Attempt
 from sasswrap.engine.details import Details
+from sasswrap.engine.edit import Edit
 from sasswrap.engine.findings import Finding, Outcome, printable
-from sasswrap.engine.passes import Remark
+from sasswrap.engine.passes import Remark, describe_exception
 from sasswrap.engine.pipeline import Pipeline, Stage
-from sasswrap.engine.registry import describe_exception
+from sasswrap.engine.plugin_host import Died
+from sasswrap.engine.registry import HostedPass
 from sasswrap.errors import CheckFailed, Damaged, Error
 from sasswrap.ir.kinds import KINDS, TITLES
 from sasswrap.ir.module import Module, Routine
@@ -135,25 +136,32 @@ class _StageRun:
         return record
 
     def select(self, module: Module, origins: Origins) -> set[int]:
-        selector, selected = self.stage.block.selector, set()
+        selector, is_certain = self.stage.block.selector, {}
         for index, function in enumerate(module.functions):
             symbols = symbols_of(function)
             subjects = [Subject(function.arch, symbols, origin) for origin in origins(symbols)]
             answers = list(map(selector, subjects))
             if selector.excluded and not any(answers) and any(map(selector.excludes, subjects)):
                 self.excluded.add(index)
-            if not (any(answers) or None in answers) or not self._wanted(function):
-                continue
-            if any(answers):
-                selected.add(index)
-            else:
-                keys = " and ".join(selector.origin_keys)
-                self.record(function, Outcome.UNDECIDED, Remark(f"only its compile can answer the selector {keys}"))
-        return selected
+            if any(answers) or None in answers:
+                is_certain[index] = any(answers)
+        wanted = self._wanted(module, list(is_certain))
+        for index in (index for index in wanted if not is_certain[index]):
+            remark = Remark(f"only its compile can answer the selector {' and '.join(selector.origin_keys)}")
+            self.record(module.functions[index], Outcome.UNDECIDED, remark)
+        return set(filter(is_certain.get, wanted))
 
-    def _wanted(self, function: Routine) -> bool:
+    def _wanted(self, module: Module, indexes: list[int]) -> list[int]:
+        pass_ = self.stage.pass_
+        if self.image.kind not in self.stage.kinds or not indexes:
+            return indexes
         try:
-            return self.image.kind not in self.stage.kinds or self.stage.pass_.wants(function)
+            if not isinstance(pass_, HostedPass):
+                return [index for index in indexes if pass_.wants(module.functions[index])]
+            image = replace(self.image, data=module.lower())
+            return list(pass_.host.call("wanted", pass_.handle, image, indexes)) if pass_.is_choosy else indexes
+        except Died as death:
+            raise Error(printable(f"{self.stage.title} from {self.stage.source} failed: {death}.")) from None
         except Exception as error:
             raise Error(printable(f"{self.stage.title} raised {describe_exception(error)}.")) from error
 
@@ -172,9 +180,10 @@ class _StageRun:
             record = self._recorder(module, module, {})
             for index in sorted(selected):
                 record(index, Outcome.DECLINED, Remark(module.uneditable))
+                self.findings[-1].unmet = self.stage.is_unmet_on(self.image.arch)
             return module
-        attempt = Attempt(self.stage, pipeline, self.image, self.place, module, selected, self.excluded)
-        edited, changes = attempt.run()
+        attempt = Edit(self.stage, self.image, self.place, module, selected, self.excluded, pipeline.document.folder)
+        edited, changes = attempt.run(pipeline.inputs.host)
         record = self._recorder(module, edited, changes)
         for refused, (outcome, message) in attempt.verdicts.refused.items():
             record(refused, outcome, Remark(message))

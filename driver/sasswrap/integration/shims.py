@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 
-from sasswrap import files
+from sasswrap import environment, files
 from sasswrap.errors import Error
 from sasswrap.integration import places
 from sasswrap.programs import script_text
@@ -28,8 +28,7 @@ def real_behind(path: str) -> str:
 
 def _home() -> str:
     """Not in the cache, which may be deleted at any time: Triton would then take its own ptxas without a word."""
-    data = os.environ.get("XDG_DATA_HOME", "")
-    return os.path.join(data if os.path.isabs(data) else os.path.expanduser("~/.local/share"), "sasswrap", "shims")
+    return os.path.join(environment.data_folder(), "shims")
 
 
 def folder(scripts: Mapping[str, str], links: Mapping[str, str]) -> str:

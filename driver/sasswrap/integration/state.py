@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 
 from sasswrap import __version__, files
 from sasswrap.compilers import locate
+from sasswrap.compilers.registry import TOOLS
 from sasswrap.config import schema, settings
 from sasswrap.config.document import Document
 from sasswrap.environment import switch
@@ -20,10 +20,9 @@ def digest(document: Document | None) -> tuple[str, list[str]]:
 
     facts, covered = [__version__, str(switch("SASSWRAP_DISABLE"))], []
     if document:
-        with redirect_stdout(sys.stderr):  # A plugin may print as it loads, and our output is read by programs.
-            loaded = pipeline.load(document)
-        facts.append(loaded.digest_with_imports())
-        covered = loaded.files + loaded.imports()
+        loaded = pipeline.load(document)
+        facts.append(loaded.digest())
+        covered = loaded.inputs.dependencies()
     return files.digest(ascii(facts).encode()), covered
 
 
@@ -38,7 +37,7 @@ def named_paths(document: Document | None) -> list[str]:
 def real_tools(document: Document | None) -> dict[str, str]:
     """The path of each real tool that a wrapper would find here."""
     configured, found = settings.tools(document), {}
-    for name in settings.TOOLS:
+    for name in TOOLS:
         with suppress(Error):
             found[name] = os.path.abspath(locate.find(name, None, configured.get(name)))
     return found

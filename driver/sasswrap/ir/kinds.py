@@ -26,6 +26,15 @@ TITLES = {
     "spirv": "SPIR-V",
     "regions": "region IR",
 }
+VENDORS = {
+    "cubin": ("NVIDIA",),
+    "ptx": ("NVIDIA",),
+    "amdgpu": ("AMD",),
+    "llvm": ("AMD",),
+    "spirv": ("any",),
+    "regions": ("any",),
+}
+"""Whose chips each kind is compiled for. A shader's architecture is its stage."""
 
 
 @dataclass(frozen=True)
@@ -64,3 +73,9 @@ class _Kinds(Mapping[str, Kind]):
 
 
 KINDS = _Kinds()
+
+
+def runs_on(kind: str, pattern: str) -> bool:
+    """Whether code of this kind can be for an architecture that the pattern names. One that starts with a glob may."""
+    vendor = "NVIDIA" if pattern.startswith("sm") else "AMD" if pattern.startswith(("gfx", "amd")) else "any"
+    return pattern.startswith(("*", "?", "[", "s*", "g*")) or vendor in VENDORS[kind]

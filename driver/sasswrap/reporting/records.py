@@ -160,6 +160,7 @@ def _finding(item: dict[str, Any], sources: dict[str, str]) -> Finding:
         array("I", item.get("offsets", [])),
         _is(int, item.get("rewritten", 0)),
         _detail(item["detail"]) if "detail" in item else None,
+        bool(item.get("unmet")),
     )
 
 

@@ -52,9 +52,10 @@ def _judge_block(work: Work, verdict: Verdict, names_config: bool) -> None:
         )
     declined: dict[str, list[Finding]] = {}
     for finding in work.findings:
-        if work.block.required and finding.outcome is Outcome.DECLINED:
+        if finding.outcome is Outcome.DECLINED and (work.block.required or finding.unmet):
             declined.setdefault(finding.message, []).append(finding)
-    told += [f"{subject} declined {some(map(_place, group))}: {reason}" for reason, group in declined.items()]
+    subject = subject if work.block.required else f"{title}, names an architecture, and"
+    verdict.problems += [f"{subject} declined {some(map(_place, group))}: {why}" for why, group in declined.items()]
 
 
 def _place(finding: Finding) -> str:

@@ -22,7 +22,7 @@ def describe(evidence: Evidence) -> str:
 
 
 def lines(wins: Sequence[Result], bench: str, unit: str, document: Document | None) -> Iterator[str]:
-    header = "[[tool.sasswrap.pass]]" if _is_nested(document) else "[[pass]]"
+    header = "[[tool.sasswrap.pass]]" if bool(document and document.is_nested) else "[[pass]]"
     yield printable(f"# sasswrap tune, {datetime.date.today()}, with the benchmark: {bench}")
     if not wins:
         yield "# No variant was faster beyond the noise."
@@ -39,14 +39,6 @@ def lines(wins: Sequence[Result], bench: str, unit: str, document: Document | No
             yield f"# It edits {', '.join(win.variant.architectures)}. Set sm to the one that was measured."
         for block in win.variant.blocks:
             yield from (header, *tables.pairs(block))
-
-
-def _is_nested(document: Document | None) -> bool:
-    return bool(document and "tool" in tomli.loads(document.data.decode(_encoding(document))))
-
-
-def _encoding(document: Document) -> str:
-    return "utf-16" if document.data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
 
 
 def append(text: str, document: Document | None, path: str, kept_in: str) -> None:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from sasswrap import files, process
 from sasswrap.cache import stats
 from sasswrap.cache.store import Store
+from sasswrap.call import find_leniently
 from sasswrap.compilers import locate
 from sasswrap.compilers.invocation import Invocation
 from sasswrap.config import settings
 from sasswrap.config.document import Document
 from sasswrap.environment import switch
 from sasswrap.errors import Error
-from sasswrap.wrapper.call import find_leniently
 
 _BROKEN = "broken"  # As a digest, it makes an outer cache miss, and the compile then reports the config.
 
@@ -41,7 +41,7 @@ def _digest(document: Document | None) -> str | None:
         loaded = pipeline.load(document)
     except Error:
         return _BROKEN
-    facts = [loaded.digest_with_imports()]
+    facts = [loaded.digest()]
     if locate.OUTER_CACHES.intersection(process.callers()):
         # They keep the depfile too. It must name this config, or an edit from report to apply would rebuild nothing.
         facts.append(document.path)

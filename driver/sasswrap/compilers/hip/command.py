@@ -1,20 +1,14 @@
-"""Reads a command line of clang or hipcc, as far as a cache hit needs. The plan is checked against this."""
+"""Reads a command line of clang or hipcc."""
 
 from __future__ import annotations
 
 import os
+import re
+import shlex
 
-from sasswrap import files
 from sasswrap.compilers import options
 from sasswrap.compilers.invocation import Invocation
 from sasswrap.compilers.options import INPUT, Option
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from sasswrap.plan.model import Plan
-    from sasswrap.plan.recipe import Ask
 
 _FLAGS = """
 -o,--output= -x,--language= -D,--define-macro= -U,--undefine-macro= -I,--include-directory= -L= -l= -B= -T= -u= -z= -e=
@@ -31,36 +25,19 @@ _JOINED = "-o -x -D -U -I -L -l -B -MF -MT -MQ -isystem -iquote -idirafter"
 _HOST_ONLY = (".c", ".i", ".ii", ".s", ".S", ".ll", ".bc")
 _CXX = (".cpp", ".cc", ".cxx", ".c++", ".C", ".cp")
 _DEVICE = (".hip", ".hipi", ".cu", ".cuh", ".cui")
+_NAMES_A_GPU = re.compile(r"^--?(target|fopenmp-targets).*(amdgcn|nvptx|spir)|^--offload-arch")
 _CMAKE_PROBES = ("CMakeHIPCompilerId.", "CMakeHIPCompilerABI.", "CMakeCXXCompilerId.", "CMakeCXXCompilerABI.")
-_MAX_OPTION_FILES = 1000
 
 
 class ClangInvocation(Invocation):
     table = options.Table(_FLAGS, joined=_JOINED)
-    kinds = ("llvm", "amdgpu", "cubin", "ptx")
-    variables = (
-        *(
-            "HIP",
-            "HCC_",
-            "ROCM",
-            "HSA_PATH",
-            "DEVICE_LIB_PATH",
-            "CUDA_PATH",
-            "CLANG",
-            "LLVM",
-            "LLD_",
-            "AMD",
-            "OFFLOAD_",
-        ),
-        *("CCC_", "CC_", "COMPILER_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SOURCE_DATE_EPOCH"),
-        *("COMPRESSED_BUNDLE", "PERL5"),
-    )
-    replays_its_plan = False
+    kinds: tuple[str, ...] = ("llvm", "amdgpu", "cubin", "ptx")
     version_pattern = r"(?:HIP version:|clang version) (\d+(?:\.\d+)+)"
 
     def __init__(self, args: list[str]) -> None:
         super().__init__(args)
-        self.options, _ = options.scan(self._opened([*self._appended(), *args]), self._match)
+        words = options.with_response_files([*self._appended(), *args], _split, self.option_files)
+        self.options, _ = options.scan(words, self._match)
         self.inputs, language = self.values(INPUT), "none"
         for option in self.options:
             if option.name == "-x":
@@ -69,6 +46,9 @@ class ClangInvocation(Invocation):
                 self.sources += [path] * (language != "none" or path.endswith(_HOST_ONLY + _CXX + _DEVICE))
                 self.device_sources += [path] * self._has_device_code(path, language)
         self.links = not self.has("-c", "-S", "--genco")
+        self.is_host_compile = not self._is_ours()
+        if self.is_host_compile and any(_NAMES_A_GPU.search(" ".join(option.words)) for option in self.options):
+            self.device_sources = self.sources
         self._name_outputs()
         names = [option.name for option in self.options]
         self.is_query = (
@@ -76,7 +56,6 @@ class ClangInvocation(Invocation):
             or any(name.startswith(("-print-", "--print-")) for name in names)
             or not (self.inputs or self.has("-l"))
             or any(os.path.basename(source).startswith(_CMAKE_PROBES) for source in self.sources)
-            or not self._is_ours()
         )
         self.uncacheable = self._why_uncacheable()
 
@@ -95,17 +74,6 @@ class ClangInvocation(Invocation):
             return None
         return self.table.match(word, following)
 
-    def _opened(self, words: list[str]) -> list[str]:
-        result, waiting = [], words[::-1]
-        while waiting:
-            word = waiting.pop()
-            if word[:1] == "@" and os.path.isfile(word[1:]) and len(self.option_files) < _MAX_OPTION_FILES:
-                self.option_files.append(word[1:])
-                waiting += _split(os.fsdecode(files.read(word[1:])))[::-1]
-            else:
-                result.append(word)
-        return result
-
     def _name_outputs(self) -> None:
         named = self.last("-o")
         stems = {source: os.path.splitext(os.path.basename(source))[0] for source in self.sources}
@@ -122,8 +90,6 @@ class ClangInvocation(Invocation):
     def _why_uncacheable(self) -> str | None:
         if self.has("-v"):
             return "verbose"
-        if self.has("-MJ", "-working-directory") or any(o.name.startswith("-gen-cdb") for o in self.options):
-            return "side_outputs"  # The driver itself writes those.
         if self.links:
             return "link"
         is_native = any(option.words[-1].endswith("=native") for option in self.options)
@@ -133,16 +99,6 @@ class ClangInvocation(Invocation):
         named = [path for path in self.inputs if path not in self.sources]
         named += [f"{folder}/lib{name}.a" for name in self.values("-l") for folder in self.values("-L")]
         return list(filter(os.path.isfile, named))
-
-    def answer(self, tool: str, passes: Callable[[], str | None]) -> int | None:
-        from sasswrap.compilers import outer_caches
-
-        return outer_caches.answer(self, tool, passes, asks_for_steps=self.has("-###"))
-
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
-        from sasswrap.compilers.hip import listing, planner
-
-        return planner.Planner(self, listing.of(self, tool, scratch, ask), scratch, more_dependencies).plan()
 
 
 class HipccInvocation(ClangInvocation):
@@ -156,11 +112,8 @@ class HipccInvocation(ClangInvocation):
         return True
 
     def _why_uncacheable(self) -> str | None:
-        appended = os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", "")
         if os.environ.get("HIPCC_VERBOSE", "0") not in ("", "0"):
             return "verbose"
-        if "$" in appended or "`" in appended or "*" in appended:
-            return "shell_expansion"
         asks_the_gpus = self.device_sources and not (self.has("--offload-arch") or "HCC_AMDGPU_TARGET" in os.environ)
         return super()._why_uncacheable() or ("this_machine" if asks_the_gpus else None)
 
@@ -168,8 +121,6 @@ class HipccInvocation(ClangInvocation):
 def _split(text: str) -> list[str]:
     if not any(mark in text for mark in "'\"\\"):
         return text.split()
-    import shlex
-
     try:
         return shlex.split(text)
     except ValueError:

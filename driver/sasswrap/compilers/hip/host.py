@@ -3,34 +3,44 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass, replace
 
 from sasswrap import files
 from sasswrap.compilers.hip.jobs import Job
 from sasswrap.compilers.hip.steps import Steps
 from sasswrap.containers import relayout
+from sasswrap.graph.actions import Action, Write
 
 _STAND_IN = b"sasswrap puts the offload bundle here"
 _SECTION = ".hip_fatbin"
 _LOOK_AT_THE_BUNDLE = ("-fsanitize=", "-flto", "-fembed-bitcode", "-split-dwarf", "-ffat-lto")
 
 
-def compile_(steps: Steps, job: Job) -> None:
-    bundle = job.value("-fcuda-include-gpubinary")
-    if not bundle or "-emit-obj" not in job.words or any(word.startswith(_LOOK_AT_THE_BUNDLE) for word in job.words):
-        steps.run(job, "host")
-        return
-    (output,) = job.outputs
-    stand_in, hollow = steps.temporary("stand-in.hipfb"), steps.temporary(os.path.basename(output))
-    files.write(stand_in, _STAND_IN)
+@dataclass(frozen=True, kw_only=True)
+class _Fill(Action):
+    """Puts the bundle in the object. If that cannot be done, it writes its second output."""
 
-    def fill() -> None:
-        data = files.read(hollow)
+    def perform(self) -> None:
+        (path, bundle), failed = self.inputs, self.outputs[1]
         # A unit with no kernel and no device variable registers nothing, and so embeds nothing.
-        if whole := relayout.replace(data, _SECTION, _STAND_IN, files.read(bundle)) if _STAND_IN in data else data:
-            files.write(output, whole)
-        else:
-            steps.assign(again, job.quiet(), "host")
+        if not os.path.exists(path) or _STAND_IN not in (data := files.read(path)):
+            return
+        whole = relayout.replace(data, _SECTION, _STAND_IN, files.read(bundle))
+        files.write(path if whole else failed, whole or b"")
 
-    steps.run(job.replacing(bundle, stand_in).with_output(output, hollow), "host")
-    steps.do(fill)
-    again = steps.do(lambda: None)
+
+def bundle_to_fill_in(job: Job) -> str | None:
+    can_wait = "-emit-obj" in job.words and not any(word.startswith(_LOOK_AT_THE_BUNDLE) for word in job.words)
+    return job.value("-fcuda-include-gpubinary") if can_wait else None
+
+
+def compile_(steps: Steps, job: Job) -> list[Action]:
+    if not (bundle := bundle_to_fill_in(job)):
+        return [steps.command(job, "host")]
+    (output,), stand_in, failed = job.outputs, steps.temporary("stand-in.hipfb"), steps.temporary("not-filled")
+    return [
+        Write(outputs=(stand_in,), data=_STAND_IN),
+        steps.command(job.replacing(bundle, stand_in), "host"),
+        _Fill(inputs=(output, bundle), outputs=(output, failed)),
+        replace(steps.command(job.quiet(), "host"), only_if=failed),
+    ]

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sasswrap.plan.model import Unfamiliar
+from sasswrap.graph.model import Unfamiliar
 
 
 @dataclass(eq=False)
@@ -40,7 +40,7 @@ class Job:
     @property
     def named(self) -> list[str]:
         """What may be the name of an input: each word but the outputs, and what follows an equals sign."""
-        skipped = ("-o", "-dependency-file", "-MT", "-main-file-name", "-dependency-dot")
+        skipped = ("-o", "-dependency-file", "-MT", "-main-file-name")
         words = [word for flag, word in pairwise(self.words) if flag not in skipped and not word.startswith("-output=")]
         return list(dict.fromkeys(word.partition("=")[2] if word[:1] == "-" else word for word in words))
 

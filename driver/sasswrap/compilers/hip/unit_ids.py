@@ -13,7 +13,6 @@ from itertools import pairwise, product
 _SEPARATE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-iquote", "-idirafter")
 _WITH_A_VALUE = (
     *_SEPARATE,
-    *("-include", "-imacros", "-isysroot", "--sysroot", "-target", "-resource-dir", "--param", "-z", "-u"),
     *("-mllvm", "-Xclang", "-Xlinker", "-Xarch_device", "-Xarch_host", "-Xoffload-linker"),
 )
 _MODES = ("--driver-mode=g++", "")
@@ -37,13 +36,18 @@ def _spellings(jobs: list[list[str]], args: list[str]) -> set[str]:
     """What the driver may make of the arguments. clang 22 moves the targets to the end, and a link adds a folder."""
     named = [word for word in args if word.startswith("--offload-arch=")]
     targets = sorted({arch for word in named for arch in word.partition("=")[2].split(",")})
-    moved = _render([word for word in args if word not in named])
+    inputs = {job[-1] for job in jobs} | set(filter(_is_object, args))
+    moved = _render([word for word in args if word not in named], inputs)
     moved += "".join(f"-Xarch_amdgcn --offload-arch={arch}" for arch in targets)
     folders = [" ".join(pair) for job in jobs for pair in pairwise(job) if pair[0] == "-dumpdir"]
-    return set(map("".join, product((_render(args), moved), ("", *folders))))
+    return set(map("".join, product((_render(args, inputs), moved), ("", *folders))))
 
 
-def _render(args: list[str]) -> str:
+def _is_object(word: str) -> bool:
+    return word.endswith((".o", ".a", ".so", ".os")) and os.path.isfile(word)
+
+
+def _render(args: list[str], inputs: set[str]) -> str:
     """The options as the driver prints them, with nothing between. The inputs are left out."""
     parts, words = [], iter(args)
     for word in words:
@@ -53,6 +57,8 @@ def _render(args: list[str]) -> str:
             parts.append(f"{flag} {word[len(flag) :]}")
         elif word.startswith("-"):
             parts.append(word)
+        elif word not in inputs:  # It is the value of the option before it.
+            parts.append(f" {word}")
     return "".join(parts)
 
 

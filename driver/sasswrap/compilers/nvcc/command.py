@@ -7,13 +7,7 @@ import os
 from sasswrap.compilers import options
 from sasswrap.compilers.invocation import Invocation
 from sasswrap.compilers.nvcc import flags, gcc_flags
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from sasswrap.plan.model import Plan
-    from sasswrap.plan.recipe import Ask
+from sasswrap.compilers.nvcc.units import libraries
 
 _PROBES = ("CMakeCUDACompilerId.cu", "CMakeCUDACompilerABI.cu", "__cmake_determine_cuda")
 _PROBE_FOLDERS = ("/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp/", "/meson-private/")
@@ -23,13 +17,6 @@ _FORWARDING = ("-Xcompiler", "-Xptxas", "-Xnvlink", "-Xfatbin", "-Xcicc", "-Xcud
 class NvccInvocation(Invocation):
     table = flags.TABLE
     runtime_libraries = ("libcudadevrt.a",)
-    variables = (
-        *("NV", "_NV", "__NV", "CUDA", "PTX", "CICC", "OCG", "LLVM", "LIBNVVM", "FATBIN", "TILE"),
-        *("GCC_", "CCC_", "CLANG_", "COMPILER_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
-        *("SOURCE_DATE_EPOCH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "NIX_", "CONDA_BUILD_SYSROOT"),
-        "LIBRARY_PATH",
-    )
-    own_variables = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
 
     def __init__(self, args: list[str]) -> None:
         super().__init__(args)
@@ -45,7 +32,7 @@ class NvccInvocation(Invocation):
         self.mode = next((mode for mode in flags.COMPILE_MODES if self.has(mode)), None)
         self.links = self.mode is None or self.has("-dlink")
         self.runs_its_output = self.has("-run")
-        self.makes_images = self.mode not in flags.NO_IMAGES
+        self.foreign_form = flags.OWN_FORMS.get(self.mode or "")
         self.products = self._products()
         if self.has("-MD", "-MMD"):
             self.depfiles = list(dict.fromkeys(map(self.depfile_of, self.sources)))
@@ -58,7 +45,7 @@ class NvccInvocation(Invocation):
         self.uncacheable = self._why_uncacheable()
 
     def _from(self, variable: str) -> list[options.Option]:
-        found, opened = options.scan(os.environ.get(variable, "").split(), gcc_flags.match)
+        found, opened = options.scan(options.split(os.environ.get(variable, "")), gcc_flags.match)
         self.option_files += opened
         return found
 
@@ -89,32 +76,13 @@ class NvccInvocation(Invocation):
         return self._in_output_folder(self.last("-MT") or quoted or self.last("-o") or f"{_stem(source)}.o")
 
     def _why_uncacheable(self) -> str | None:
-        if os.environ.get("DEPENDENCIES_OUTPUT") or os.environ.get("SUNPRO_DEPENDENCIES"):
-            return "side_outputs"
         if reason := next((reason for flag, reason in flags.UNCACHEABLE.items() if self.has(flag)), None):
             return reason
         if self.links and not self.has("-dlink"):
             return "link"
         return "this_machine" if "native" in self.values("-arch") + self.values("-code") else None
 
-    def command(self, tool: str) -> list[str]:
-        from sasswrap.compilers.nvcc import gcc_style
-
-        return gcc_style.command(self, tool)
-
-    def answer(self, tool: str, passes: Callable[[], str | None]) -> int | None:
-        from sasswrap.compilers import outer_caches
-
-        return outer_caches.answer(self, tool, passes, asks_for_steps=self.has("-dryrun"))
-
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
-        from sasswrap.compilers.nvcc import planner
-
-        return planner.make(self, tool, scratch, more_dependencies, ask)
-
     def link_inputs(self) -> list[str]:
-        from sasswrap.compilers.nvcc.units import libraries
-
         named = [path for path in self.inputs if path not in self.sources and os.path.isfile(path)]
         return named + libraries(self.items("-l"), self.items("-L"))
 

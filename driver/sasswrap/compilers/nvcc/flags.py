@@ -76,7 +76,8 @@ COMPILE_MODES = {
     "-dc": ".o",
     "-dw": ".o",
 }
-NO_IMAGES = ("-optix-ir", "-ltoir", "-tilebc")
+OWN_FORMS = {"-optix-ir": "OptiX IR", "-ltoir": "LTO IR", "-tilebc": "tile bytecode"}
+"""No pass can work on what these modes write."""
 
 QUERIES = ("-E", "-M", "-MM", "-dryrun", "-h", "-V", "-code-ls", "-arch-ls", "-clean", "-fdevice-syntax-only")
 

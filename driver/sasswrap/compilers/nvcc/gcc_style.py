@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sasswrap.compilers.nvcc import listing
 from sasswrap.compilers.nvcc.command import NvccInvocation
@@ -13,6 +13,7 @@ from sasswrap.compilers.nvcc.gcc_flags import OTHER_LANGUAGES, QUERIES, is_gcc_s
 from sasswrap.compilers.nvcc.listing import Line, Role
 from sasswrap.compilers.options import INPUT, Option
 from sasswrap.errors import Error
+from sasswrap.graph.child import ask_afresh
 
 _VERSIONED_LIBRARY = re.compile(r".*\.so(\.\d+)+$")
 _ONLY_THE_HOST_COMPILER = (*QUERIES, "-m32", "-mx32", "-MG")
@@ -38,12 +39,14 @@ class Translation:
     args: list[str] = field(default_factory=list)
     stand_ins: dict[str, Option] = field(default_factory=dict)
 
-    def restore(self, line: Line) -> None:
+    def restore(self, line: Line) -> Line:
         for stand_in, option in self.stand_ins.items():
             if stand_in in line.words:
                 words = option.words if _belongs_in(line, option) else []
-                line.text = line.text.replace(f'"{stand_in}"', stand_in).replace(stand_in, shlex.join(words))
-                line.words = [new for word in line.words for new in (words if word == stand_in else [word])]
+                text = line.text.replace(f'"{stand_in}"', stand_in).replace(stand_in, shlex.join(words))
+                restored = tuple(new for old in line.words for new in (words if old == stand_in else [old]))
+                line = replace(line, text=text, words=restored)
+        return line
 
 
 def _belongs_in(line: Line, option: Option) -> bool:
@@ -63,7 +66,7 @@ def is_needed(invocation: NvccInvocation) -> bool:
 
 def command(invocation: NvccInvocation, tool: str) -> list[str]:
     """The command as written if nvcc takes it, and the nearest that works if not."""
-    if not is_needed(invocation) or listing.dry_run(tool, invocation.args) is not None:
+    if not is_needed(invocation) or _is_taken(tool, invocation.args):
         return [tool, *invocation.args]
     if wants_host_compiler(invocation):
         chosen = invocation.last("-ccbin") or os.environ.get("NVCC_CCBIN") or "gcc"
@@ -71,9 +74,13 @@ def command(invocation: NvccInvocation, tool: str) -> list[str]:
         return [os.path.join(chosen, "gcc") if os.path.isdir(chosen) else chosen, *words]
     placed = [option.name for option in invocation.own_options if _GOVERNS_WHAT_FOLLOWS.match(option.name)]
     args = translate(invocation, with_stand_ins=False).args
-    if placed and invocation.links and not invocation.is_query and listing.dry_run(tool, args) is not None:
+    if placed and invocation.links and not invocation.is_query and _is_taken(tool, args):
         raise Error(f"{placed[0]} cannot keep its place in this link, which nvcc must run by itself. Link with g++.")
     return [tool, *args]
+
+
+def _is_taken(tool: str, args: list[str]) -> bool:
+    return not ask_afresh(listing.dry_run(tool, args, ""))[0].status
 
 
 def wants_host_compiler(invocation: NvccInvocation) -> bool:

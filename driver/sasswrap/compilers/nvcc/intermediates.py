@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import re
 import zlib
+from dataclasses import dataclass
 
 from sasswrap import files
-from sasswrap.compilers.nvcc.listing import Line
+from sasswrap.compilers.nvcc.listing import Line, Role
+from sasswrap.graph.actions import Command, Unseen
 
-PATH_AS_ID = "-D__NV_MODULE_ID="
-"""In the listing for a PTX or cubin input, whose unit id is a path with underscores for its slashes."""
-
-_GENERATED_C = (".i", ".ii", ".cpp", ".c", ".gpu")
+_GENERATED_C = (".i", ".ii", ".cpp", ".c")
 # # 3 "/src/k.cu"
 # #include "tmpxft_0000185e_00000000-6_k.cudafe1.stub.c"
 # #define _NV_ANON_NAMESPACE _GLOBAL__N__2c1105ee_4_k_cu__Z1kPf
@@ -23,6 +22,43 @@ _MARKER = re.compile(rb'# \d+ "(.*)')
 # _2923435e_7_none_cu_cc0c3a5c_2914, where a unit with an external symbol would end in that or its hash
 _RANDOM_ID = re.compile(rb"_[0-9a-f]{8}_\d+_\w{1,255}?_[0-9a-f]{8}_\d")
 _USE_OF_ID = re.compile(rb"_(?:GLOBAL__N_|INTERNAL|nv_static_\d+_)(_\w+)")
+_HIDE_PATHS = (
+    "--device-c",
+    "-g",
+    "-generate-line-info",
+    "-olto",
+    "-lto",
+    "-dlto",
+    "--emit-optix-ir",
+    "--tile_bc_file_name",
+)
+"""A relocatable unit spells its id out as numbers, and debug info does the same with paths."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NvccCommand(Command):
+    line: Line
+    scratch: str
+    is_threaded: bool
+
+    def failure(self, status: int) -> tuple[int, str]:
+        status = status if status > 0 else 128 - status
+        return 255 if self.is_threaded else status, f"# --error {status:#x} --\n" * bool(self.announcement)
+
+    def unseen(self) -> Unseen:
+        line = self.line
+        if line.role not in (Role.FRONT_END, Role.CICC, Role.DEVICE_LINK):
+            return Unseen()
+        is_random, is_strange = _judge_unit_id(line) if "--gen_module_id_file" in line.words else (False, False)
+        return Unseen(is_strange or any(flag in line.words for flag in _HIDE_PATHS), is_random)
+
+    def pasted_lines(self, path: str, data: bytes, folders: list[bytes]) -> re.Pattern[bytes] | None:
+        if not path.startswith(self.scratch) or path.endswith(".fatbin.c"):
+            return None
+        # No tool reads the C that cicc writes beside its PTX.
+        if path.endswith(".module_id") or (self.line.role is Role.CICC and path.endswith((".gpu", ".cudafe1.c"))):
+            return _EVERYTHING
+        return _DIRECTIVE if path.endswith(_GENERATED_C) and not _reads_its_markers(data, folders) else None
 
 
 def unit_hashes(lines: list[Line]) -> list[str]:
@@ -30,7 +66,7 @@ def unit_hashes(lines: list[Line]) -> list[str]:
     return [f"{zlib.crc32(os.fsencode(path)):08x}" for line in lines for path in line.values("--orig_src_path_name")]
 
 
-def judge_unit_id(line: Line) -> tuple[bool, bool]:
+def _judge_unit_id(line: Line) -> tuple[bool, bool]:
     """Whether the id that the line made may be random, and whether it may hold the path in some other form."""
     id_file, output = line.value("--module_id_file_name") or "", line.value("-o") or ""
     if os.path.isfile(id_file):
@@ -41,14 +77,6 @@ def judge_unit_id(line: Line) -> tuple[bool, bool]:
         return True, True
     starts = tuple(f"_{value}_".encode() for value in unit_hashes([line]))
     return any(map(_RANDOM_ID.match, ids)), not all(text.startswith(starts) for text in ids)
-
-
-def mere_spelling(scratch: str, path: str, data: bytes, folders: list[bytes]) -> re.Pattern[bytes] | None:
-    if not path.startswith(scratch) or path.endswith(".fatbin.c"):
-        return None
-    if path.endswith(".module_id"):
-        return _EVERYTHING
-    return _DIRECTIVE if path.endswith(_GENERATED_C) and not _reads_its_markers(data, folders) else None
 
 
 def _reads_its_markers(text: bytes, folders: list[bytes]) -> bool:

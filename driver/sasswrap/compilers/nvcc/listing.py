@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import subprocess
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import pairwise
 
-from sasswrap.compilers import locate
-from sasswrap.plan.model import Unfamiliar
+from sasswrap.compilers import locate, wrapper_scripts
+from sasswrap.graph.model import Answer, Question, Unfamiliar
+from sasswrap.watch.trace import Trace
 
 # nvcc warning : incompatible redefinition for option 'optimize', the last value of this option was used
 # #$ CICC_PATH=/opt/cuda/bin/../nvvm/bin
@@ -22,6 +23,11 @@ from sasswrap.plan.model import Unfamiliar
 PREFIX = "#$ "
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)")
 FILTER = "-- Filter Dependencies -- > "
+PATH_AS_ID = "-D__NV_MODULE_ID="
+"""This is in the listing for a PTX or cubin input, whose unit id is a path with underscores for its slashes."""
+_STEADY_PREFIX = "tmpxft_00000000_"
+_CICC = '"$CICC_PATH/cicc"'
+_QUOTED = re.compile(r"""\\.|'[^']*'|"((?:[^"\\]|\\.)*)\"""")
 _LONGEST_SHELL_COMMAND = 120_000  # Linux limits one argument to 128 KiB.
 _WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'\\])+""")
 
@@ -51,12 +57,14 @@ _NVIDIA_TOOLS = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Line:
     role: Role
     text: str
     """For the shell, or the file of a line that is no command."""
-    words: list[str] = field(default_factory=list)
+    words: tuple[str, ...] = ()
+    number: int = 0
+    """Its place in the listing, as two lines can read alike."""
 
     @property
     def name(self) -> str:
@@ -75,19 +83,33 @@ class Line:
     def value(self, flag: str) -> str | None:
         return next(reversed(self.values(flag)), None)
 
-    def redirect_output(self, path: str) -> None:
-        spans = list(_WORD.finditer(self.text))
-        value = [after for before, after in pairwise(spans) if before[0] == "-o"][-1]
-        self.text = self.text[: value.start()] + shlex.quote(path) + self.text[value.end() :]
+    def _respelled(self, spellings: Mapping[str, str]) -> str:
+        """The text, with each of these paths in other shell syntax."""
 
-    def redirect_input(self, old: str, new: str) -> None:
-        def changed(word: str) -> str:
-            return word.removesuffix(old) + new if word == old or word.endswith(f"file={old}") else word
+        def respelled(span: re.Match[str]) -> str:
+            word = _unquote(span[0])
+            path = next((path for path in spellings if word == path or word.endswith(f"file={path}")), None)
+            return span[0] if path is None else shlex.quote(word.removesuffix(path)) + spellings[path]
 
-        def requoted(span: re.Match[str]) -> str:
-            return span[0] if changed(word := _unquote(span[0])) == word else shlex.quote(changed(word))
+        return _WORD.sub(respelled, self.text)
 
-        self.text, self.words = _WORD.sub(requoted, self.text), list(map(changed, self.words))
+    def with_paths(self, paths: Mapping[str, str]) -> Line:
+        changed = {old: new for old, new in paths.items() if old != new}
+        text = self._respelled({old: shlex.quote(new) for old, new in changed.items()}) if changed else self.text
+        return replace(self, text=text, words=tuple(changed.get(word, word) for word in self.words))
+
+    def argv(self, env: Mapping[str, str], replaceable: list[str]) -> tuple[str, ...]:
+        """nvcc hands each line to the shell. That is needed only where it would make more of it than its words."""
+        text = self.text.removeprefix(_CICC)
+        quoted = "".join(re.sub(r"\\.", "", match[1] or "") for match in _QUOTED.finditer(text))
+        is_plain = not re.search(r"[$`]", quoted) and re.fullmatch(r"[\w@%+=:,./ \t-]*", _QUOTED.sub("", text))
+        if self.role is Role.ARCHIVE:  # nvcc starts a new archive, without saying so.
+            archive = self.words[self.words.index("cr") + 1 :][:1]
+            return "/bin/sh", "-c", f'rm -f -- "$1"; set --; {self.text}', "sh", *archive
+        if is_plain and self.role is not Role.RUN and "=" not in self.words[0]:
+            return self.words[0].replace("$CICC_PATH", env.get("CICC_PATH", "")), *self.words[1:]
+        text = self._respelled({path: f'"${{{number}}}"' for number, path in enumerate(replaceable, 1)})
+        return "/bin/sh", "-c", text, "sh", *replaceable
 
 
 @dataclass
@@ -96,23 +118,49 @@ class Listing:
     assignments: list[tuple[str, str]] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     threaded: bool = False
+    exported: dict[str, str] = field(default_factory=dict)
+    """A script in nvcc's place has set these."""
 
 
-def dry_run(tool: str, args: list[str], scratch: str | None = None) -> str | None:
-    """What `nvcc --dryrun` says, or None if it refuses the command."""
-    env = locate.environment_for(tool) | ({"TMPDIR": scratch} if scratch else {})
-    done = subprocess.run(
-        [tool, "--dryrun", *args], env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    return None if done.returncode else os.fsdecode(done.stderr)
+@dataclass(frozen=True, kw_only=True)
+class _DryRun(Question):
+    scratch: str
+
+    def tidy(self, answer: Answer, trace: Trace | None) -> Answer:
+        text = answer.stderr
+        if pid := re.search(re.escape(self.scratch) + r"/(tmpxft_[0-9a-f]{8}_)", text):
+            text = re.sub(r"_[0-9a-f]+(?=_std(out|err)\b)", "", text.replace(pid[1], _STEADY_PREFIX))
+        if answer.status:
+            return Answer(answer.status, "", "")
+        try:
+            variables = wrapper_scripts.exported(
+                trace, lambda process: "nvcc" in process.name and not process.is_interpreter
+            )
+        except Unfamiliar:
+            return Answer(0, "", "")
+        return wrapper_scripts.with_exported(answer._replace(stderr=text), variables)
+
+    def reveals_paths(self, answer: Answer) -> bool:
+        return PATH_AS_ID in answer.stderr
 
 
-def parse(text: str, scratch: str) -> Listing:
+def dry_run(tool: str, args: list[str], scratch: str) -> Question:
+    env = (*locate.variables_for(tool), *[("TMPDIR", scratch)] * bool(scratch))
+    names = (f":{os.environ.get('PATH', os.defpath)}\n",)  # The profile adds to it, and the listing shows the result.
+    return _DryRun(argv=(tool, "--dryrun", *args), env=env, names=names, scratch=scratch)
+
+
+def parse(answer: Answer, scratch: str, prefix: str) -> Listing:
+    """`prefix` is for the temporary names, in place of that with nvcc's process id."""
+    answer, exported = wrapper_scripts.take_exported(answer)
+    if answer.stdout:
+        raise Unfamiliar
+    text = answer.stderr.replace(_STEADY_PREFIX, prefix)
     # Under --threads, nvcc sends each step's output to files. The runner has its own way.
     redirection = re.compile(rf" > {re.escape(scratch)}/\w+-\w+_stdout 2>{re.escape(scratch)}/\w+-\w+_stderr$")
     # nvcc moves a long command into an option file, which is gone when the dry run ends.
     option_file = re.compile(rf'(?:@|-optf |--options-file )"?{re.escape(scratch)}/')
-    listing = Listing()
+    listing = Listing(exported=exported)
     for raw in text.split("\n")[:-1]:
         if not raw.startswith(PREFIX):
             if listing.lines and not raw.startswith("nvcc "):
@@ -125,7 +173,7 @@ def parse(text: str, scratch: str) -> Listing:
             if option_file.search(command) or len(os.fsencode(command)) > _LONGEST_SHELL_COMMAND:
                 raise Unfamiliar
             listing.threaded |= bool(redirected)
-            listing.lines.append(_line(command))
+            listing.lines.append(replace(_line(command), number=len(listing.lines)))
     if not listing.assignments or not listing.lines:
         raise Unfamiliar
     return listing
@@ -138,7 +186,7 @@ def _line(text: str) -> Line:
         return Line(Role.REMOVE, text[len("rm ") :])
     if not (words := [_unquote(match[0]) for match in _WORD.finditer(text)]):
         raise Unfamiliar
-    return Line(_role(words), text, words)
+    return Line(_role(words), text, tuple(words))
 
 
 def _unquote(word: str) -> str:

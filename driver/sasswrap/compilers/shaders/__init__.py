@@ -1,1 +1,1 @@
-"""The adapters for the compilers that make SPIR-V. Each compile is one step."""
+"""The adapters for the compilers that make SPIR-V. Each compile is one command."""

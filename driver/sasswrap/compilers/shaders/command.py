@@ -8,11 +8,6 @@ from sasswrap import files
 from sasswrap.compilers.invocation import Invocation
 from sasswrap.compilers.options import INPUT, Option
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sasswrap.plan.model import Plan
-    from sasswrap.plan.recipe import Ask
-
 STAGES = (
     "vert",
     "tesc",
@@ -33,9 +28,8 @@ STAGES = (
 
 class ShaderInvocation(Invocation):
     kinds = ("spirv",)
-    variables = ("GLSLANG", "SHADERC", "SLANG", "DXC", "SPIRV")
-    plugins: tuple[str, ...] = ()
-    """The names of libraries that the tool loads by itself."""
+    names_outputs = False
+    """What it writes may depend on the name that it is written under."""
 
     def __init__(self, args: list[str]) -> None:
         super().__init__(args)
@@ -107,16 +101,3 @@ class ShaderInvocation(Invocation):
         new = {name: value for name, some in values.items() for value in some}
         kept = [word for option in self.options if option.name not in new for word in option.words]
         return [*(word for pair in new.items() for word in pair), *kept]
-
-    def asked_for(self, text: bytes) -> list[str]:
-        """The files that a source may ask for in other ways than by #include."""
-        return []
-
-    def confirm_reads(self, depfile: bytes, found: list[str]) -> bool:
-        """Whether the tool's own list has no file but those that were found."""
-        return True
-
-    def plan(self, tool: str, scratch: str, more_dependencies: list[str], ask: Ask) -> Plan:
-        from sasswrap.compilers.shaders import planner
-
-        return planner.Planner(self, tool, scratch, more_dependencies).plan()

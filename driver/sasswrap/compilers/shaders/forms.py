@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 from collections.abc import Callable
 
 from sasswrap.containers import spirv
@@ -51,6 +50,8 @@ def _find(name: str, tool: str) -> str:
 
 
 def _run(data: bytes, *command: str) -> bytes:
+    import subprocess
+
     done = subprocess.run([*command, "-", "-o", "-"], input=data, capture_output=True, check=False)
     if done.returncode:
         said = " ".join(os.fsdecode(done.stderr).split())[:200]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from sasswrap.compilers import options
 from sasswrap.compilers.options import Option
-from sasswrap.compilers.shaders.command import STAGES, ShaderInvocation
+from sasswrap.compilers.shaders.command import STAGES
+from sasswrap.compilers.shaders.planner import ShaderCompiler
 
 _FLAGS = """
 -o= -S= -I -D -U -e,--entry-point= --d,--define-macro= --u,--undef-macro= --p,--preamble-text= --depfile=
@@ -14,7 +15,7 @@ _FLAGS = """
 _SAME = {"--d": "-D", "--u": "-U"}
 
 
-class GlslangInvocation(ShaderInvocation):
+class Glslang(ShaderCompiler):
     table = options.Table(_FLAGS, joined="-I -D -U")
     version_pattern = r"Glslang Version: (?:\d+:)?(\d+(?:\.\d+)+)"
 

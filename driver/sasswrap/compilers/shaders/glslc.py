@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 
 from sasswrap.compilers import options
-from sasswrap.compilers.shaders.command import ShaderInvocation
+from sasswrap.compilers.shaders.planner import ShaderCompiler
 
 _FLAGS = "-o= -I= -D -x= -MF= -MT= -flimit-file= -c -S -E -M,-MM -MD -g -h,--help --version --show-limits"
 _KEPT_ENDINGS = (".vert", ".frag", ".tesc", ".tese", ".geom", ".comp")
 
 
-class GlslcInvocation(ShaderInvocation):
+class Glslc(ShaderCompiler):
     table = options.Table(_FLAGS, joined="-o -I -D -x")
     version_pattern = r"shaderc v?(\d+(?:\.\d+)+)"
 

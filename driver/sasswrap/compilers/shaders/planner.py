@@ -1,139 +1,127 @@
-"""The plan of a shader's compile: the tool, then taking out each module, then writing the outputs."""
+"""The graph of a shader's compile: the tool, then each module's handover, then moving the outputs into place."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 
 from sasswrap import files
-from sasswrap.compilers import depfile, libraries, locate
-from sasswrap.compilers.shaders import forms, includes
+from sasswrap.compilers import locate
+from sasswrap.compilers.shaders import forms
 from sasswrap.compilers.shaders.command import ShaderInvocation
-from sasswrap.counters import Uncacheable
-from sasswrap.plan.model import Plan, Site, Step, can_write, diversion
-from sasswrap.plan.recipe import Reads, Recipe
-
-_OWN_DEPFILE = ""
-_NAME_OUTPUTS = ("-o", "-MF", "-MT", "-depfile", "--depfile", "-reflection-json")
+from sasswrap.graph.actions import Action, Command, Deliver, Write
+from sasswrap.graph.device_code import Depfile, Handover
+from sasswrap.graph.model import Ask, Graph, can_write, diverted
 
 
-class Planner:
-    """Where it can, the tool writes to temporary files, so that no unpatched module stands under its real name."""
-
-    def __init__(self, invocation: ShaderInvocation, tool: str, scratch: str, more_dependencies: list[str]) -> None:
-        self._invocation, self._tool, self._scratch, self._more = invocation, tool, scratch, more_dependencies
-        self._printed = os.path.join(scratch, "stdout") if invocation.prints_code else None
-        outputs = [*invocation.outputs, _OWN_DEPFILE]
-        self._places = {path: diversion(path, scratch, number) for number, path in enumerate(outputs)}
-        words = invocation.redirected(self._places) if all(map(can_write, invocation.outputs)) else None
+class ShaderCompiler(ShaderInvocation):
+    def graph(self, tool: str, scratch: str, ask: Ask) -> Graph:
+        """Where it can, the tool writes to temporary files, so that no unpatched module stands under its real name."""
+        places = {path: diverted(path, scratch, f"output-{number}") for number, path in enumerate(self.outputs)}
+        words = self.redirected(places) if all(map(can_write, self.outputs)) else None
         if words is None:
-            self._places |= {path: path for path in invocation.outputs}
-        self._command = [tool, *(invocation.args if words is None else words)]
-        self._before = {place: files.signature_of(place) for place in self._places.values()}
-        self._succeeded = False
-        self._wanted: set[int] = set()
-        self._wraps: dict[str, Callable[[], bytes | None]] = {}
-
-    def plan(self) -> Plan:
-        invocation = self._invocation
-        compile_ = Step(self._command, name="compile", recipe=self._recipe, stdout=self._printed)
-        plan = Plan([compile_], locate.environment_for(self._tool), meanwhile=[partial(libraries.of, self._tool)])
-        plan.steps.append(Step(partial(setattr, self, "_succeeded", True), after=[compile_]))
-        made = [(self._places[path], sources[0]) for path, sources in invocation.products.items()]
-        for number, (written, source) in enumerate(
-            made + [(self._printed or "", invocation.sources[0])] * bool(self._printed)
-        ):
-            plan.steps.append(step := Step([], after=[compile_], regardless=True))
-            stem = os.path.join(self._scratch, str(number))
-            site = Site(step, f"{stem}.patched.spv", partial(self._want, number, f"{stem}.spv"), source, kind="spirv")
-            step.work = partial(self._take_out, number, written, f"{stem}.spv", site)
-            plan.sites.append(site)
-        plan.steps.append(Step(self._deliver, after=[compile_, *plan.steps[2:]], regardless=True))
-        return plan
-
-    def _want(self, number: int, path: str) -> str:
-        self._wanted.add(number)
-        return path
-
-    def _is_fresh(self, place: str) -> bool:
-        return os.path.isfile(place) and files.signature_of(place) != self._before.get(place)
-
-    def _take_out(self, number: int, written: str, path: str, site: Site) -> None:
-        if number not in self._wanted:
-            return
-        if os.path.exists(written) and not os.path.isfile(written) and written != os.devnull:
-            site.out_of_reach = f"it is written straight to {written}, which is no plain file. Name a file"
-        elif self._succeeded and not (
-            self._is_fresh(written) or self._invocation.may_skip_outputs or written == os.devnull
-        ):
-            site.out_of_reach = f"the compiler wrote no {os.path.basename(written)}. Give the output its full name"
-        try:
-            if self._is_fresh(written) and (found := forms.unwrap(files.read(written), self._tool)):
-                module, wrap = found
-                files.write(path, module)
-                self._wraps[written] = lambda: None if (new := files.read(site.path)) == module else wrap(new)
-        except forms.OutOfReach as cause:
-            site.out_of_reach = str(cause)
-
-    def _patched(self, place: str) -> bytes | None:
-        return self._wraps[place]() if place in self._wraps else None
-
-    def _deliver(self) -> bytes | None:
-        """Depfiles first: if we are stopped in between, an old output must not look up to date."""
-        for path in filter(lambda path: self._is_fresh(self._places[path]), self._invocation.depfiles):
-            text = files.read(self._places[path])
-            for output in self._invocation.products:
-                text = text.replace(_as_target(self._places[output]), _as_target(output))
-            files.write(path, depfile.extend(text, self._more, every_rule=True))
-        for path in self._invocation.products:
-            if (data := self._patched(place := self._places[path])) is not None:
-                files.write(path, data)
-            elif place != path and self._is_fresh(place):
-                files.write(path, files.read(place))
-        for path, name in self._strays():
-            files.write(os.path.join(os.path.dirname(path), os.path.basename(name)), files.read(name))
-        return (self._patched(self._printed) or files.read(self._printed)) if self._printed else None
-
-    def _recipe(self) -> Recipe:
-        invocation = self._invocation
-        named = [
-            option.value or option.name.partition("=")[2]
-            for option in invocation.options
-            if option.name not in _NAME_OUTPUTS
+            places = {path: path for path in self.outputs}
+        if self.piped:
+            os.lseek(0, 0, os.SEEK_SET)
+        printed, succeeded = diverted("-", scratch, "stdout"), os.path.join(scratch, "succeeded")
+        modules = [(places[path], sources[0]) for path, sources in self.products.items()]
+        modules += [(printed, self.sources[0])] * self.prints_code
+        moved = {place: path for path, place in places.items() if place != path}
+        actions: list[Action] = [
+            Command(
+                name="compile",
+                argv=(tool, *(self.args if words is None else words)),
+                env=locate.variables_for(tool),
+                stdin=self.piped,
+                stdout=printed if self.prints_code else None,
+                inputs=tuple(filter(os.path.isfile, self.sources)),
+                outputs=(*places.values(), *[printed] * self.prints_code),
+                anonymous=tuple(
+                    place for place, path in moved.items() if path in self.products and not self.names_outputs
+                ),
+            ),
+            Write(outputs=(succeeded,), data=b"", barrier=True),
         ]
-        inputs = [path for path in dict.fromkeys(named) if os.path.isfile(path) and path not in invocation.outputs]
-        outputs = [*self._places.values(), *filter(None, [self._printed])]
-        return Recipe(
-            [*self._command, invocation.piped],
-            [*inputs, *invocation.option_files],
-            outputs,
-            self._dependencies,
-            lambda: bool(self._strays()),
-        )
+        actions += [
+            _Module(
+                inputs=(path,),
+                outputs=(path,),
+                kind="spirv",
+                source=source,
+                after_failure=True,
+                barrier=True,
+                tool=tool,
+                before=files.signature_of(path),
+                succeeded=None if self.may_skip_outputs else succeeded,
+            )
+            for path, source in modules
+        ]
+        # Depfiles come first: if we are stopped in between, an old output must not look up to date.
+        for path in self.depfiles:
+            written, targets = (places[path],), tuple(pair for pair in moved.items() if pair[1] in self.products)
+            if places[path] != path:
+                actions.append(_RenameTargets(inputs=written, outputs=written, targets=targets, after_failure=True))
+                actions.append(Deliver(inputs=written, outputs=(path,), stream=None, after_failure=True))
+            actions.append(Depfile(outputs=(path,), every_rule=True, after_failure=True, barrier=True))
+        for place, path in moved.items():
+            if path in self.products:
+                actions.append(Deliver(inputs=(place,), outputs=(path,), stream=None, after_failure=True))
+        if self.prints_code:
+            actions.append(Deliver(inputs=(printed,), outputs=("-",), after_failure=True))
+        return Graph(tuple(actions))
 
-    def _strays(self) -> list[tuple[str, str]]:
-        """The files that it has written beside an output, each with that output."""
-        folders = {path: os.path.dirname(place) for path, place in self._places.items() if place != path}
-        found = [(path, os.path.join(folder, name)) for path, folder in folders.items() for name in os.listdir(folder)]
-        return [(path, name) for path, name in found if name not in self._before]
 
-    def _dependencies(self, _: bytes) -> Reads:
-        invocation = self._invocation
-        text = os.fsencode("\n".join(invocation.args))  # A preamble can include a file.
-        if invocation.piped:
-            text += b"\n" + os.pread(0, os.fstat(0).st_size, 0)
-        sources = [path for path in invocation.sources if path != "-"]
-        paths = includes.closure(sources, text, invocation.values("-I"), invocation.asked_for)
-        listing = self._places[(invocation.depfiles or [_OWN_DEPFILE])[0]]
-        if not invocation.confirm_reads(
-            files.read(listing) if self._is_fresh(listing) else b"", [*paths, *invocation.values("-r")]
-        ):
-            raise Uncacheable("hidden_inputs")
-        paths += libraries.of(self._tool) + libraries.beside(self._tool, invocation.plugins)
-        folders = set(filter(os.path.isdir, paths))
-        return Reads([self._tool], [path for path in paths if path not in folders], sorted(folders))
+@dataclass(frozen=True, kw_only=True)
+class _Module(Handover):
+    """An output that may hold SPIR-V, in any of its forms."""
+
+    tool: str
+    before: str
+    """The file's signature before the compile."""
+    succeeded: str | None
+    """If this file is there, the compiler should have written the output."""
+
+    def _is_fresh(self) -> bool:
+        return os.path.isfile(self.inputs[0]) and files.signature_of(self.inputs[0]) != self.before
+
+    def obstacle(self) -> str | None:
+        path = self.inputs[0]
+        if path == os.devnull:
+            return None
+        if os.path.exists(path) and not os.path.isfile(path):
+            return f"it is written straight to {path}, which is no plain file. Name a file"
+        if not self._is_fresh():
+            is_missing = self.succeeded and os.path.exists(self.succeeded)
+            return (
+                f"the compiler wrote no {os.path.basename(path)}. Give the output its full name" if is_missing else None
+            )
+        try:
+            self.take()
+        except forms.OutOfReach as cause:
+            return str(cause)
+        return None
+
+    def take(self) -> bytes | None:
+        found = forms.unwrap(files.read(self.inputs[0]), self.tool) if self._is_fresh() else None
+        return found[0] if found else None
+
+    def give(self, data: bytes) -> None:
+        found = forms.unwrap(files.read(self.inputs[0]), self.tool)
+        assert found
+        super().give(found[1](data))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RenameTargets(Action):
+    targets: tuple[tuple[str, str], ...]
+
+    def perform(self) -> None:
+        if os.path.isfile(path := self.inputs[0]):
+            text = files.read(path)
+            for place, output in self.targets:
+                text = text.replace(_as_target(place), _as_target(output))
+            files.write(path, text)
 
 
 def _as_target(path: str) -> bytes:

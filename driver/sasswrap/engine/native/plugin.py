@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from sasswrap.engine import isolation
 from sasswrap.engine.native.accessors import Accessors
 from sasswrap.engine.native.moves import CONSENT
 from sasswrap.engine.passes import ConfiguredPass, PassError, Remark
@@ -32,12 +31,9 @@ class _Description(NamedTuple):
     libraries: list[str]
 
 
-def load(path: str, seconds: float) -> tuple[type[NativePass], list[str]]:
+def load(path: str) -> tuple[type[NativePass], list[str]]:
     """The pass, and the other libraries of the user's that it links to."""
-    try:
-        found = isolation.call(lambda _: _describe(path), seconds)
-    except isolation.Died as death:
-        raise Error(f"cannot load the plugin {path}: {death}.") from None
+    found = _describe(path)
     members = {"name": found.name, "path": path, "option_names": found.options, "idempotent": found.idempotent}
     return type("NativePass", (NativePass,), members | {"__doc__": f"The plugin {path}."}), found.libraries
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from sasswrap import files
 from sasswrap.errors import Error
 from sasswrap.ir.module import IllegalEdit
-from sasswrap.ir.sass import control
+from sasswrap.ir.sass import control, hand_edits
 from sasswrap.ir.sass.assemble import assemble
 from sasswrap.ir.sass.function import Function
 from sasswrap.ir.sass.isa import Isa
@@ -15,7 +15,6 @@ from sasswrap.ir.sass.legality import LocatedEdit
 from sasswrap.ir.sass.mlir.parser import FunctionText, Operation, Text, statement_of
 from sasswrap.ir.sass.mlir.printer import CARRIER, fields_of, module_text
 from sasswrap.ir.sass.module import SassModule
-from sasswrap.ir.sass.moves import hand_edits
 from sasswrap.ir.sass.moves.meaning import Difference
 
 

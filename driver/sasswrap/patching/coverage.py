@@ -1,0 +1,139 @@
+"""The check at the end of every route: is each block accounted for in the device code that was written?
+
+Each block and each image end as applied, not selected, deferred with a note, or declined. Anything else is an error.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sasswrap import files
+from sasswrap.config.selectors import Origin, Subject
+from sasswrap.containers.image import Image, Place
+from sasswrap.engine import run
+from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.stage import Stage
+from sasswrap.errors import Error
+from sasswrap.ir.kinds import KINDS, TITLES, runs_on
+
+# Lifting the PTX would take a tenth of a rebuild.
+PTX_FUNCTION = re.compile(rb"\.(?:entry|func)\s+(?:\([^()]*\)\s*)?([\w$%]+)")
+_OUT_OF_REACH = {
+    "lto": "it is compiled only at the device link",
+    "host-lto": "it keeps any device code inside the host compiler's LTO data",
+    "unknown": "it holds device code in a form that this sasswrap cannot edit",
+}
+_COMPILED_TO = {"ptx": "cubin", "llvm": "amdgpu"}
+_ALONE = {"ptx": "it is PTX alone, which the driver compiles", "llvm": "it is LLVM IR, which is compiled later"}
+
+
+@dataclass
+class Ledger:
+    """What a route has done. Coverage holds this against what was written."""
+
+    images: set[str] = field(default_factory=set)
+    """The digests of the images as the passes left them, and of those that came finished from other compiles."""
+    handed_over: set[tuple[str | None, str]] = field(default_factory=set)
+    """Each source, or None for the link, with a kind of image that the passes had of it."""
+    left_to_the_link: set[str] = field(default_factory=set)
+    """The sources whose relocatable code has a note, or was found to need none."""
+    is_complete: bool = False
+    """The route ran every step itself, so code that cannot be read in the output has come by way of the passes."""
+
+    def add(self, data: bytes) -> None:
+        self.images.add(_digest(data))
+
+    def has(self, image: Image) -> bool:
+        return _digest(image.data) in self.images
+
+
+def _digest(data: bytes) -> str:
+    """A container pads its images."""
+    return files.digest(data.rstrip(b"\0"))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A block, with the compile that it is asked about. That is None at a link and for a finished file."""
+
+    stage: Stage
+    source: str | None = None
+    origin: Origin | None = None
+
+    def may_select(self, arch: str, symbols: Sequence[str] | None = None) -> bool:
+        subjects = [Subject(arch or None, None if symbols is None else [s], self.origin) for s in symbols or [""]]
+        return symbols != [] and any(self.stage.block.selector(subject) is not False for subject in subjects)
+
+
+class Coverage:
+    """It is shown each image of one file. `advice` is a sentence that ends each error."""
+
+    def __init__(self, claims: Sequence[Claim], ledger: Ledger, advice: str) -> None:
+        self._claims, self._ledger, self._advice = claims, ledger, advice
+        self._findings: dict[tuple[int, str, str], Finding] = {}
+        self._compiled: set[str] = set()
+        self._uncompiled: list[tuple[Claim, Image, Place]] = []
+
+    def see(self, image: Image, place: Place) -> None:
+        """Raises `Error` if an apply block wanted what its pass could have edited, and did not get it."""
+        if image.kind in _COMPILED_TO.values():
+            self._compiled.add(_chip(image.arch))
+        for claim in self._claims:
+            if claim.may_select(image.arch if image.kind != "spirv" else ""):
+                self._account_for(claim, image, place)
+
+    def _account_for(self, claim: Claim, image: Image, place: Place) -> None:
+        stage, ledger = claim.stage, self._ledger
+        had = {kind for source, kind in ledger.handed_over if source in (claim.source, None) or claim.source is None}
+        is_noted = claim.source in ledger.left_to_the_link and (
+            not image.final or image.kind not in ("cubin", "amdgpu")
+        )
+        if image.kind not in KINDS:
+            is_concerned = any(runs_on(kind, image.arch or vendor) for kind in stage.kinds for vendor in ("sm", "gfx"))
+            if is_concerned and not (is_noted or ledger.is_complete):
+                self.cannot_reach(claim, place, image.arch, _OUT_OF_REACH[image.kind])
+        elif ledger.has(image) and image.kind in stage.kinds:
+            return
+        elif image.kind in stage.kinds:
+            is_repacked = image.kind == "ptx" and "ptx" in had  # fatbinary takes the comments out.
+            if not (is_repacked or is_noted) and run.may_select(stage, image, place, claim.origin):
+                self.cannot_reach(claim, place, image.arch, "its code did not come by way of the passes")
+        elif (earlier := KINDS[image.kind].made_from) in stage.kinds:
+            if earlier not in had and not is_noted and run.may_select(stage, image, place, claim.origin):
+                why = f"it is compiled already, and the pass works on {TITLES[stage.kinds[0]]}"
+                self.cannot_reach(claim, place, image.arch, why)
+        elif _COMPILED_TO.get(image.kind) in stage.kinds:
+            symbols = list(map(bytes.decode, PTX_FUNCTION.findall(image.data))) if image.kind == "ptx" else None
+            if not is_noted and claim.may_select(image.arch, symbols):
+                self._uncompiled.append((claim, Image(image.kind, image.arch, b""), place))
+        elif stage.is_unmet_on(image.arch) and not any(runs_on(kind, image.arch) for kind in stage.kinds):
+            self.decline(
+                claim, place, image.arch, f"the pass works on {' and '.join(map(TITLES.__getitem__, stage.kinds))}"
+            )
+
+    def cannot_reach(self, claim: Claim, place: Place, arch: str, why: str) -> None:
+        """`why` may end in a sentence of advice of its own."""
+        if claim.stage.block.applies:
+            advice = ", or leave it out of the block." if ". " in why else f". {self._advice}"
+            raise Error(f"{claim.stage.title} cannot reach {place.label}: {why}{advice}")
+        self.decline(claim, place, arch, why.partition(". ")[0])
+
+    def decline(self, claim: Claim, place: Place, arch: str, why: str) -> None:
+        finding = claim.stage.finding(claim.source or place.label, arch, Outcome.DECLINED, why)
+        finding.unmet = claim.stage.is_unmet_on(arch) or (
+            not arch and claim.stage.block.applies and bool(claim.stage.block.selector.named_archs)
+        )
+        self._findings.setdefault((id(claim.stage), finding.image, arch), finding)
+
+    def findings(self) -> list[Finding]:
+        """The blocks that were declined, once all images have been shown."""
+        for claim, image, place in self._uncompiled:
+            if _chip(image.arch) not in self._compiled and (image.arch or not self._compiled):
+                self.decline(claim, place, image.arch, _ALONE[image.kind])
+        return list(self._findings.values())
+
+
+def _chip(arch: str) -> str:
+    return arch.rstrip("af") if arch.startswith("sm_") else arch.partition(":")[0]

@@ -1,1 +1,0 @@
-"""What a compile consists of, and running it. Adapters make plans; the wrapper adds patch steps."""

@@ -1,0 +1,1 @@
+"""What a call did: written down, read back, and explained."""

@@ -1,0 +1,1 @@
+"""Running programs under the watcher, and reading what it saw."""

@@ -1,0 +1,133 @@
+"""On every route, each apply block ends as applied, not selected, deferred or declined, or else the build fails."""
+
+import pytest
+
+from support import amd, judge
+from support.project import APPLY, REPORT, gencode, kernel
+
+BUDGET = '[[pass]]\nname = "budget"\nmode = "apply"\nmax_sgprs = 1\n'
+ON_IR = '[[pass]]\nname = "llvm-pipeline"\npasses = "instcombine"\nmode = "apply"\n'
+CAP = '[[pass]]\nname = "max-registers"\nmode = "apply"\nmax_registers = 24\n'
+
+
+def outcomes(record):
+    return {(finding["outcome"], finding["arch"]) for finding in record["findings"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "outputs", "outcome"),
+    [
+        ("nvcc_wrapper", 'exec NVCC -x cu "$@"', "k.o", "miss"),
+        ("nvcc-site", 'export CPATH=$PWD/inc\nNVCC -x cu -include k.h "$@"\nexit $?', "k.o", "miss"),
+        ("nvcc_wrapper", 'NVCC -x cu "$@" && cp k.o copy.o', "k.o copy.o", "unfamiliar_plan"),
+        ("nvcc_wrapper", 'cd inc && exec NVCC -x cu "$@" -I.. -odir ..', "k.o", "unfamiliar_plan"),
+        ("mpicxx", 'exec NVCC -x cu "$@"', "k.o", "unfamiliar_plan"),
+        ("site-g++", 'NVCC -x cu "$@" -o k.tmp.o && mv k.tmp.o other.o', "other.o", "unfamiliar_plan"),
+    ],
+)
+def test_script_in_the_compilers_place(project, built, name, script, outputs, outcome):
+    for path in ("k.cpp", "inc/k.cpp"):
+        project.write(path, (built / "k.cu").read_bytes())
+    project.write("inc/k.h", "")
+    program = project.write(name, f"#!/bin/sh\n{script.replace('NVCC', str(project.nvcc))}\n", executable=True)
+    project.configure(APPLY + 'fn = "hot"\nfile = "k.cpp"')
+    assert project.outcome(program, "-c", "k.cpp", *gencode(80, 120), program="sasswrap") == outcome
+    for output in outputs.split():
+        assert judge.flipped(built / "k.o", project / output) == judge.everywhere([80, 120], ["hot"])
+
+
+def test_script_whose_ptx_is_out_of_reach(project, built):
+    program = project.write("mpicxx", f'#!/bin/sh\nexec {project.nvcc} "$@"\n', executable=True)
+    project.configure(CAP)
+    command = ("sasswrap", program, "-arch=sm_80", "-cubin", built / "k.ptx", "-o", "k.cubin")
+    assert "compiled already, and the pass works on PTX" in project.fails(*command)
+    assert not (project / "k.cubin").exists()
+
+
+def test_host_compiles_are_left_as_they_are(project):
+    clang = amd.Compiler(project, "clang").real
+    project.write("a.c", "int f(int a) { return a + 0; }")
+    project.configure(APPLY + ON_IR + BUDGET)
+    for program, flags in (
+        ("gcc", "-c"),
+        ("cc", "-S"),
+        (clang, "-xc -c -flto"),
+        (clang, "-xc -S -emit-llvm"),
+        ("gcc", "-shared"),
+    ):
+        results = []
+        for launcher in ([], ["sasswrap"]):
+            done = project.run(*launcher, program, *flags.split(), "a.c", "-o", "out", SASSWRAP_REQUIRE_CONFIG=1)
+            results.append((done.stdout, done.stderr, (project / "out").read_bytes()))
+        assert results[0] == results[1]
+    assert project.json("cache", "stats")["not_cached"]["query"] == 5 and not (project.cache / "reports").exists()
+
+
+FOR_AMD = "-target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O2"
+OPENMP = "void f(float* p) {\n#pragma omp target map(p[0:4])\np[1] = p[0] * p[2];\n}\n"
+IR = 'target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @k(ptr %p) {\nstore i32 1, ptr %p\nret void\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "flags"),
+    [
+        ("k.cl", "kernel void k(global int* p) { *p = 1; }", FOR_AMD),
+        ("k.cl", "kernel void k(global int* p) { *p = 1; }", f"{FOR_AMD} -c"),
+        ("k.cl", "kernel void k(global int* p) { *p = 1; }", f"{FOR_AMD} -S"),
+        ("k.ll", IR, f"{FOR_AMD} -c"),
+        ("k.cpp", OPENMP, "-fopenmp --offload-arch=gfx90a -nogpulib -c"),
+    ],
+)
+def test_clang_on_other_languages_never_passes_a_budget_unseen(project, source, text, flags):
+    command = ("sasswrap", amd.Compiler(project, "clang").real, *flags.split(), source, "-o", "out")
+    project.write(source, text)
+    project.configure(BUDGET.replace("apply", "report"))
+    project.run(*command)
+    project.configure(BUDGET)
+    assert "pass budget" in project.run(*command, status=None).stderr
+    assert not (project / "out").exists()
+
+
+@pytest.mark.parametrize("mode", ["-dlto -ltoir", "-optix-ir"])
+def test_form_that_no_pass_can_work_on_is_declined(project, mode):
+    project.write("k.cu", kernel("hot"))
+    project.env["SASSWRAP_REPORT_DIR"] = "records"
+    for more, status in (("", 0), ("required = true", 1)):
+        project.configure(APPLY + more)
+        project.wrap("-arch=sm_80", *mode.split(), "k.cu")
+        assert " IR, which no pass" in project.run("sasswrap", "report", "--json").stdout
+        project.run("sasswrap", "report", "--check", status=status)
+
+
+@pytest.mark.parametrize(
+    ("selector", "status"),
+    [("", 0), ("sm = 80", 0), ("sm = 90", 1), ("required = true", 1), ('sm = 90\nfn = "absent"', 0)],
+)
+def test_target_that_is_ptx_alone(project, built, selector, status):
+    project.configure(APPLY + selector)
+    project.write("k.ptx", (built / "k.ptx").read_bytes())
+    project.write("k.cu", kernel("hot"))
+    project.env["SASSWRAP_REPORT_DIR"] = "records"
+    project.wrap("-fatbin", "k.cu", *gencode(80), "-gencode=arch=compute_90,code=compute_90")
+    for gate in (("report", "--check"), ("apply", "--check", "k.fatbin")):
+        done = project.run("sasswrap", *gate, status=status)
+        assert not status or ("sm_90" in done.stdout + done.stderr and "PTX alone" in done.stdout + done.stderr)
+
+
+def test_block_that_names_another_vendors_chip(project):
+    clang = amd.Compiler(project, "clang")
+    project.configure(CAP + 'arch = "gfx90a"')
+    assert "sasswrap.toml:5: pass max-registers is in apply mode and names only gfx90a" in clang.fails("-c", "k.hip")
+    project.configure(CAP + 'arch = ["gfx90a", "sm_80"]')
+    assert outcomes(clang.record("-c", "k.hip")) == {("declined", "gfx90a")}
+    clang.wrap("-c", "k.hip")
+    assert "names an architecture, and declined" in project.run("sasswrap", "report", "--check", status=1).stdout
+    project.configure(CAP + REPORT)
+    assert outcomes(clang.record("-c", "k.hip")) == set()
+
+
+def test_gate_refuses_inputs_with_no_device_code(project, built):
+    project.configure(APPLY + 'fn = "absent"')
+    assert "holds no device code" in project.fails("sasswrap", "apply", "--check", built / "main.o")
+    assert "none of the inputs" in project.fails("sasswrap", "apply", "--check", built / "main.o", built / "main.o")
+    project.run("sasswrap", "apply", "--check", built / "main.o", built / "k.o")
