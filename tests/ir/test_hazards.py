@@ -88,6 +88,12 @@ def test_rule(text, wanted):
         (80, "STS [R1], R2 / BAR.SYNC.DEFER_BLOCKING 0x0 / MOV R2, RZ", [(READ, 0, 2, "R2")]),
         (90, f"{MMA} / {MMA}, gsb0 / WARPGROUP.DEPBAR.LE gsb0, 0x0 / MOV R0, R25", []),
         (90, f"{MMA}, gsb0 / WARPGROUP.DEPBAR.LE gsb0, 0x1 / MOV R0, R25", [(WRITE, 0, 2, "R25")]),
+        (80, "BAR.SYNC.DEFER_BLOCKING 0x7, R0 / MOV R0, RZ", []),
+        (75, "ISETP.NE.AND P0, PT, R4, RZ, PT; s=12 / @!P0 MEMBAR.ALL.CTA", []),
+        (120, "PLOP3.LUT P1, PT, P0, PT, PT, 0x8, 0x80; s=13 / VOTE.ANY R7, PT, P1", []),
+        (120, "CS2R R2, SRZ; s=5 / STL [R1], R3", []),
+        (90, "MOV R4, R16; s=1 reuse=2 / MOV R8, R50", []),
+        (100, "LDGMC.E.HPADD.E5M2x4.RN.STRONG.SYS R9, [R12.64+URZ]; w=4 / MOV R0, R10", []),
         (90, "USETMAXREG.TRY_ALLOC.CTAPOOL UP0, 0xe8; w=0 / MOV R200, RZ; wait=1", []),
     ],
 )

@@ -143,6 +143,15 @@ def test_nothing_passes_a_carrier_that_is_known_to_be_no_branch():
     assert made.at(0).mnemonic is None and Schedule(made).destinations(48) == range(32, 64, 16)
 
 
+def test_the_stall_of_a_carrier_is_not_edited():
+    old = function(f"FFMA R20, R21, R22, R23; s=1 / {LDG} s=4 / {ADD}; s=1 / MOV R9, RZ; s=1")
+    old._store(0, old._load(0) ^ 1 << 100)
+    schedule = Schedule(new := old._copy())
+    assert 16 not in schedule.destinations(32)
+    list(random_moves(schedule, random.Random(0), 20))
+    assert new._load(0) == old._load(0) and equivalence.prove(new, old).problems == []
+
+
 def test_a_schedule_sees_other_edits():
     schedule = Schedule(edited := function(f"{ADD} / {LDG}"))
     assert 0 in schedule.destinations(16)

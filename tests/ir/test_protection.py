@@ -50,6 +50,7 @@ def refusal(text, **options):
         ("BAR.SYNC.DEFER_BLOCKING 0x0; s={6|5} / MOV R0, RZ", "gave it a stall of 6"),
         ("BAR.SYNC.DEFER_BLOCKING 0x0; s=1 / MOV R0, RZ; s={5|4} / LDS R8, [R2]; w=0", "take under 6"),
         ("MOV R8, RZ / FADD R0, R2, R3; s={6|2} / RET.ABS.NODEC R20 0x0", "R0 is not known to take under 6"),
+        ("MOV R8, R2; s=1 {|reuse=2} / MOV R9, R3", "nothing that follows reads it"),
         ("FADD R0, R2, {R3|R9}", "it reads R9, which no path has written"),
         ("{MOV R9, RZ|NOP} / FADD R0, R2, R9", "it reads R9, which no path has written"),
         ("{|@P3} FADD R0, R2, R3", "it reads P3, which no path has written"),

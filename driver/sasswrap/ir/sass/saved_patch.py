@@ -132,7 +132,7 @@ class SavedPatch:
         root = tomli.loads(files.read(path).decode("utf-8-sig"))
         if root.get("format") not in FORMATS:
             raise ValueError(
-                f"its format is {root.get('format')}, and this sasswrap reads {FORMATS[0]} to {FORMATS[-1]}"
+                f"its format is {root.get('format')!r}, and this sasswrap reads {FORMATS[0]} to {FORMATS[-1]}"
             )
         tables = _take(root, "the file", format=int, function=list)["function"]
         return cls(map(_entry, tables))

@@ -83,7 +83,8 @@ class Shape:
         shape = cls(form, _FLOWS.get(form.mnemonic, Flow.NEXT))
         shape.modifiers = form.modifiers.table[word & form.modifiers.mask]
         shape.uniform_guard = "UPT" in form._guard_bits
-        shape.known = True
+        # nvdisasm's life ranges, from which the widths were learned, are wrong for a multicast load of 8-bit floats.
+        shape.known = not (form.mnemonic == "LDGMC" and any(word[:4] in ("E4M3", "E5M2") for word in shape.modifiers))
         for index, (layout, operand) in enumerate(zip(form.operands, statement.operands, strict=True)):
             if operand.source in _PREDICATE_SETS:
                 shape.predicates = registers.FILES[_PREDICATE_SETS[operand.source]]

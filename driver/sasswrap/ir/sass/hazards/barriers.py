@@ -252,7 +252,8 @@ class Search:
             if writes & followed and (done or shape in self._slow):
                 key = (True, unit.write_queue, guard, done | self._done_by_bar.get(unit.write_queue, 0), first)
                 state[key] = state.get(key, 0) | writes & followed
-            if sources := reads & _GENERAL & followed & ~writes:
+            # Nothing runs after a `BAR` until it has read its own operands.
+            if (sources := reads & _GENERAL & followed & ~writes) and (fetched or shape.mnemonic != "BAR"):
                 key = (False, unit.read_queue, guard, fetched | self._read_by_bar.get(unit.read_queue, 0), first)
                 state[key] = state.get(key, 0) | sources
         return state

@@ -62,7 +62,9 @@ class Latencies:
         # PyTorch's kernels come closer in these two cases than any library that the tables were learned from.
         if role == "write" and result.startswith(("DADD", "DFMA", "DMUL")):
             return 0
-        if result == "CS2R R" and user == "STL":  # So does the device runtime in this one.
+        if result in ("ISETP P", "PLOP3 P"):  # No use takes longer than a guard. Two rare ones were only seen padded.
+            return min(cycles, self.fixed["ISETP P"][f"{ANY} guard"][0])
+        if result == "CS2R R" and user == "STL":  # The device runtime comes closer here.
             return min(cycles, 5)
         return cycles - (user in units.TRANSCENDENTAL and result == "HADD2.F32 R" and cycles > 0)
 

@@ -32,9 +32,11 @@ def hazards(code: Code, idle_flags: bool, changed: Sequence[int] = ()) -> Iterat
     start, stop = (max(changed[0] - _FARTHEST - 1, 0), changed[-1] + 1) if changed else (0, len(code.reuses))
     for match in _FLAGGED.finditer(code.reuses, start, stop):
         index = match.start()
+        # ptxas leaves idle flags on the moves that it puts in last, so there they count only against an edit.
+        reports_idle = idle_flags and bool(changed or code.facts[index].shape.mnemonic != "MOV")
         for flag in range(3):
             if code.reuses[index] >> flag & 1 and (kept := _marked(code.facts[index], flag)):
-                yield from _follow(code, index, flag, kept, idle_flags)
+                yield from _follow(code, index, flag, kept, reports_idle)
 
 
 def span(code: Code, index: int) -> int:

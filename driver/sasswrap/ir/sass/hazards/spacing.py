@@ -111,7 +111,8 @@ class Spacing:
         kind, other = ordering.role(a).kind, ordering.role(b).kind
         found = [(0, 0)]
         is_wall = other in _TO_AN_ACCESS and b.shape.flow not in (Flow.BRANCH, Flow.EXIT)
-        if kind in _TO_AN_ACCESS and a.shape.flow is Flow.NEXT and other is not ordering.Kind.ARITHMETIC:
+        is_affected = other is not ordering.Kind.ARITHMETIC or a.reads & b.writes
+        if kind in _TO_AN_ACCESS and a.shape.flow is Flow.NEXT and is_affected:
             found.append((_TO_AN_ACCESS[kind], 0))
         if is_wall and kind is not ordering.Kind.ARITHMETIC:
             found.append((_TO_A_FENCE, 0))

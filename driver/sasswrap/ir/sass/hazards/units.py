@@ -10,8 +10,8 @@ from sasswrap.ir.sass.analysis.facts import Flow, Shape
 
 # Instructions of one group read their sources in the order of issue, so a barrier of a later one covers an earlier.
 _READ_IN_ORDER = {
-    "memory": "LD LDG LDL LDS LDSM LDGSTS LDGDEPBAR ST STG STL STS STSM STAS ATOM ATOMG ATOMS RED REDG REDAS"
-    " SHFL MATCH MOVM",
+    "memory": "LD LDG LDL LDS LDSM LDGSTS LDGDEPBAR LDGMC ST STG STL STS STSM STAS ATOM ATOMG ATOMS RED REDG"
+    " REDAS SHFL MATCH MOVM QSPC",
     "transcendental": "MUFU F2F F2I I2F I2I FRND BREV FLO POPC FCHK",
     "double": "DADD DFMA DMUL DSETP DMMA",
     "half": "HADD2 HFMA2 HMUL2 HSET2 HSETP2",
@@ -28,7 +28,7 @@ _READ_QUEUES, _WRITE_QUEUES = (
     for groups in (_READ_IN_ORDER, _WRITE_IN_ORDER)
 )
 # Any other mnemonic is a queue of its own. ptxas gives each of these a barrier, so nothing shows an order.
-_FINISH_IN_ANY_ORDER = ("LD", "LDG", "LDL", "LDC", "LDCU", "ATOM", "ATOMG", "S2R")
+_FINISH_IN_ANY_ORDER = ("LD", "LDG", "LDGMC", "LDL", "LDC", "LDCU", "ATOM", "ATOMG", "S2R")
 TRANSCENDENTAL = frozenset(_READ_IN_ORDER["transcendental"].split())
 UNEVEN = ("F2F", "F2I", "I2F", "FRND", "WARPSYNC")
 """Rare forms of these take their sources sooner than the usual ones."""

@@ -61,6 +61,7 @@ class Schedule:
         self._entrances = limits.entrances(old)
         self._needs = Needs(old, code, self._origins)
         self._fixed = {code.offsets.index(offset) for offset in function._relocated if offset in code.offsets}
+        self._fixed.update(code.indexes_of({shape for shape in code.shapes if not shape.form}))
         self._spans = [reuse.span(old, index) if flags else 0 for index, flags in enumerate(old.reuses)]
         self._longest_span = max(self._spans, default=0)
         self._walls = {index + step for index in self._fixed for step in range(self._spans[index] + 1)}
