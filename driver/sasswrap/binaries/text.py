@@ -6,6 +6,7 @@ from typing import IO, TYPE_CHECKING, cast
 
 from sasswrap import files
 from sasswrap.binaries import selection
+from sasswrap.binaries.folder import Folder
 from sasswrap.binaries.selection import Filter
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
@@ -71,3 +72,17 @@ def lower(text_path: str, into: str) -> tuple[Buffer, Lowering]:
     data, _ = walk.rewrite(into, visit)
     lowering.check_all_used(into)
     return data, lowering
+
+
+def keep_stages(folder: Folder, image: Image, place: Place, result: engine.Result) -> None:
+    """Write each function that a block selected, as it was lifted and as the passes left it."""
+    if image.kind != "cubin":
+        return
+    before = selection.lift(image, place)
+    after = before.replaced_by(result.data)
+    for index in sorted(result.selected):
+        original = before.functions[index]
+        stem = folder.stem(image.arch, original.name)
+        for stage, function in (("lifted", original), ("transformed", after.functions[index])):
+            text = printer.module_text([(function, original)], image.arch, not before.uneditable)
+            files.write(f"{stem}.{stage}.mlir", "".join(text).encode())

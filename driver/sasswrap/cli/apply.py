@@ -8,13 +8,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from sasswrap import files
-from sasswrap.binaries import selection
 from sasswrap.binaries.folder import Folder
 from sasswrap.cli import inputs
 from sasswrap.cli.output import count, show
 from sasswrap.config import find
-from sasswrap.containers.image import Image, Place
 from sasswrap.engine import pipeline
 from sasswrap.engine import run as engine
 from sasswrap.engine.findings import Finding, Outcome
@@ -55,25 +52,12 @@ def run(options: argparse.Namespace) -> int:
             loaded[document.path] = pipeline.load(document, options.passes)
         runs.append(job := FinishedFile(path, loaded[document.path], options.check))
         if options.keep_mlir:
-            job.on_result = partial(_keep, Folder(options.keep_mlir, path))
+            from sasswrap.binaries import text
+
+            job.on_result = partial(text.keep_stages, Folder(options.keep_mlir, path))
     return (
         _check(runs, options.json) if options.check else _apply(runs[0], options.output or runs[0].path, options.json)
     )
-
-
-def _keep(folder: Folder, image: Image, place: Place, result: engine.Result) -> None:
-    from sasswrap.ir.sass.mlir import printer
-
-    if image.kind != "cubin":
-        return
-    before = selection.lift(image, place)
-    after = before.replaced_by(result.data)
-    for index in sorted(result.selected):
-        original = before.functions[index]
-        stem = folder.stem(image.arch, original.name)
-        for stage, function in (("lifted", original), ("transformed", after.functions[index])):
-            text = printer.module_text([(function, original)], image.arch, not before.uneditable)
-            files.write(f"{stem}.{stage}.mlir", "".join(text).encode())
 
 
 def _lines(findings: list[Finding]) -> Iterator[str]:

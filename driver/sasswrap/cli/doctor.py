@@ -3,28 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import os
-import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from sasswrap import __version__, environment
-from sasswrap.cli import probes, progress, report, survey, toolbox
+from sasswrap import __version__
+from sasswrap.cli import progress
 from sasswrap.cli.output import count, show
-from sasswrap.cli.toolbox import Tool
 from sasswrap.compilers.registry import TOOLS
-from sasswrap.config import find, settings
-from sasswrap.config.document import Document
-from sasswrap.engine import pipeline
-from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import CheckFailed, Error, suggest
-from sasswrap.integration import places
-from sasswrap.reporting.blocks import Work
-from sasswrap.reporting.summary import Summary
-from sasswrap.watch import report as watcher
-
-_SECRET = ("SASSWRAP_CACHE_REMOTE", "SASSWRAP_CACHE_REMOTE_TOKEN")
+from sasswrap.integration import checkup
+from sasswrap.integration.checkup import Checkup
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,136 +29,31 @@ def run(options: argparse.Namespace) -> int:
     for name in options.tools:
         if name not in TOOLS:
             raise Error(f"sasswrap wraps no tool {name!r}. {suggest(name, list(TOOLS))}")
-    visit = _Visit()
-    document, loaded = visit.read_config(options.config)
-    visit.check_environment(document)
-    if loaded:
-        visit.check_blocks(loaded)
-    found = survey.of(document.folder if document and not document.explicit else os.getcwd())
-    named: dict[str, tuple[str, ...]] = {f"`doctor {name}`": (name,) for name in options.tools}
-    visit.check_tools(document if loaded else None, named or toolbox.needs(found, loaded))
-    show(options.json, {"ok": not visit.problems, "version": __version__, **vars(visit)}, visit.lines())
-    return CheckFailed.status if visit.problems else 0
+    found = checkup.run(
+        options.config, options.tools, progress.tracker("reading records"), progress.tracker("compiling")
+    )
+    show(options.json, {"ok": not found.problems, "version": __version__, **vars(found)}, _lines(found))
+    return CheckFailed.status if found.problems else 0
 
 
-@dataclass
-class _Block:
-    block: int
-    id: str
-    name: str
-    mode: str
-    required: bool
-    matched: int | None
-    """The functions and images in the last build. None if that did not have this block."""
-
-
-@dataclass
-class _Visit:
-    config: str | None = None
-    blocks: list[_Block] = field(default_factory=list)
-    cache: str | None = None
-    remote: str | None = None
-    variables: dict[str, str] = field(default_factory=dict)
-    tools: list[Tool] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-
-    def read_config(self, named: str | None) -> tuple[Document | None, Pipeline | None]:
-        document = None
-        try:
-            if document := find.find(named, None):
-                self.config = document.path
-                return document, pipeline.load(document)
-            find.require(None, os.getcwd())
-            self.warnings.append("there is no config here, so sasswrap only caches. `sasswrap init` writes one.")
-        except Error as error:
-            self.problems.append(str(error))
-        return document, None
-
-    def check_environment(self, document: Document | None) -> None:
-        own = sorted(name for name in os.environ if name.startswith("SASSWRAP_"))
-        self.variables = {name: "(set)" if name in _SECRET else os.environ[name] for name in own}
-        if not shutil.which("sasswrap-nvcc"):
-            self.warnings.append(f"the wrappers are not on PATH. Add {os.path.dirname(places.wrapper('nvcc'))} to it.")
-        if not watcher.is_available():
-            self.warnings.append(
-                "sasswrap was installed with no C compiler, so it patches and does not cache. "
-                "Install one, and then sasswrap again."
-            )
-        try:
-            if environment.switch("SASSWRAP_DISABLE"):
-                self.problems.append("SASSWRAP_DISABLE is set, so no pass runs. Unset it.")
-            cache = settings.CacheSettings(document)
-        except Error as error:
-            self.problems += [str(error)] * (str(error) not in self.problems)
-            return
-        self.cache, self.remote, nearest = cache.dir, cache.remote_shown, cache.dir
-        while not os.path.lexists(nearest):
-            nearest = os.path.dirname(nearest)
-        if not (cache.read_only or (os.path.isdir(nearest) and os.access(nearest, os.W_OK))):
-            self.warnings.append(
-                f"{cache.dir} cannot be written, so nothing is cached or recorded. Set SASSWRAP_CACHE_DIR."
-            )
-
-    def check_blocks(self, loaded: Pipeline) -> None:
-        try:
-            built = Summary(report.last_build(None, loaded.document)).blocks
-        except Error as error:
-            self.warnings.append(str(error))
-            built = []
-        own = [work for work in built if os.path.realpath(work.block.config) == os.path.realpath(loaded.document.path)]
-        for stage in loaded.stages:
-            block, work = stage.block, _work_of(stage, own)
-            matched = None if work is None else 0 if work.is_idle else len(work.findings)
-            mode = "apply" if block.applies else "report"
-            self.blocks.append(_Block(stage.number, block.id, block.name, mode, block.required, matched))
-            if matched == 0:
-                (self.problems if block.required else self.warnings).append(
-                    f"block {stage.number}, {stage.title}, matched nothing in the last build. Check its selectors."
-                )
-
-    def check_tools(self, document: Document | None, needs: dict[str, tuple[str, ...]]) -> None:
-        configured = settings.tools(document)
-        self.tools = [toolbox.look_for(name, configured.get(name)) for name in TOOLS]
-        self.problems += [tool.error for tool in self.tools if tool.error and tool.named_by]
-        needs = needs or {"a build": tuple(TOOLS)}
-        wanted = [tool for tool in self.tools if tool.path and any(tool.name in some for some in needs.values())]
-        working = set()
-        for tool in progress.tracker("compiling")(wanted):
-            tool.version = toolbox.version_of(tool.name, tool.path or "")
-            works, tool.intercepted, tool.proof = probes.prove(tool.name, tool.path or "")
-            working |= {tool.name} if works else set()
-            if not tool.intercepted:
-                (self.problems if works or tool.named_by else self.warnings).append(f"{tool.name}: {tool.proof}")
-        for reason, some in needs.items():
-            if not working.intersection(some):
-                errors = [tool.error for tool in self.tools if tool.name == some[0] and not tool.named_by]
-                self.problems.append(
-                    " ".join([f"no {' or '.join(some)} works for {reason}:", *filter(None, errors)]).rstrip(":")
-                )
-
-    def lines(self) -> Iterator[str]:
-        yield f"sasswrap {__version__}, on Python {sys.version.split()[0]}"
-        yield f"config: {self.config or 'none'}"
-        for block in self.blocks:
-            found = "not built with yet" if block.matched is None else f"matched {block.matched or 'nothing'}"
-            yield f"  {block.block} {block.id} [{block.mode}{', required' * block.required}]: {found}"
-        yield f"cache: {self.cache or 'unknown'}" + (f", and {self.remote}" if self.remote else "")
-        yield from ["environment:"] * bool(self.variables)
-        yield from (f"  {name}={value}" for name, value in self.variables.items())
-        yield "tools:"
-        for tool in self.tools:
-            if tool.path:
-                notes = ", ".join(filter(None, (tool.version, tool.named_by and f"from {tool.named_by}")))
-                yield f"  {tool.name:<8} {tool.path}" + (f" ({notes})" if notes else "")
-                yield from [f"  {'':<8} intercepted: {tool.proof}"] * bool(tool.intercepted)
-            else:
-                tried = f"{tool.tried[0]}, from {tool.named_by}" if tool.named_by else tool.tried_in_brief()
-                yield f"  {tool.name:<8} not found; tried {tried}"
-        yield from (f"warning: {text}" for text in self.warnings)
-        yield from (f"problem: {text}" for text in self.problems)
-        yield f"found {count(len(self.problems), 'problem') if self.problems else 'no problems'}"
-
-
-def _work_of(stage: Stage, built: list[Work]) -> Work | None:
-    return next((work for work in built if (work.block.block, work.block.id) == (stage.number, stage.block.id)), None)
+def _lines(found: Checkup) -> Iterator[str]:
+    yield f"sasswrap {__version__}, on Python {sys.version.split()[0]}"
+    yield f"config: {found.config or 'none'}"
+    for block in found.blocks:
+        matched = "not built with yet" if block.matched is None else f"matched {block.matched or 'nothing'}"
+        yield f"  {block.block} {block.id} [{block.mode}{', required' * block.required}]: {matched}"
+    yield f"cache: {found.cache or 'unknown'}" + (f", and {found.remote}" if found.remote else "")
+    yield from ["environment:"] * bool(found.variables)
+    yield from (f"  {name}={value}" for name, value in found.variables.items())
+    yield "tools:"
+    for tool in found.tools:
+        if tool.path:
+            notes = ", ".join(filter(None, (tool.version, tool.named_by and f"from {tool.named_by}")))
+            yield f"  {tool.name:<8} {tool.path}" + (f" ({notes})" if notes else "")
+            yield from [f"  {'':<8} intercepted: {tool.proof}"] * bool(tool.intercepted)
+        else:
+            tried = f"{tool.tried[0]}, from {tool.named_by}" if tool.named_by else tool.tried_in_brief()
+            yield f"  {tool.name:<8} not found; tried {tried}"
+    yield from (f"warning: {text}" for text in found.warnings)
+    yield from (f"problem: {text}" for text in found.problems)
+    yield f"found {count(len(found.problems), 'problem') if found.problems else 'no problems'}"

@@ -10,10 +10,8 @@ from sasswrap import files
 from sasswrap.cli import inputs, progress
 from sasswrap.cli.output import show
 from sasswrap.config import find
-from sasswrap.config.document import Document
 from sasswrap.errors import CheckFailed, Error
 from sasswrap.reporting import builds, table
-from sasswrap.reporting.builds import Build
 from sasswrap.reporting.summary import Summary
 
 _PAGE = "sasswrap-report.html"
@@ -44,7 +42,8 @@ def run(options: argparse.Namespace) -> int:
     if options.html and not options.folder and os.path.isdir(options.html):  # As in `report --html DIR`.
         options.folder, options.html = options.html, ""
     page = _destination(options)
-    build = last_build(options.folder, None if options.folder else find.find(options.config, None), options.all)
+    config = None if options.folder else find.find(options.config, None)
+    build = builds.last(options.folder, config, options.all, progress.tracker("reading records"))
     summary = Summary(build, inputs.chosen(options))
     if page or options.json or not options.check:
         summary.add_source_lines()
@@ -61,10 +60,6 @@ def run(options: argparse.Namespace) -> int:
         lines = table.conclusion(summary) if options.check or page else table.lines(summary)
         show(options.json, summary.document() if options.json else {}, chain(lines, [f"wrote {page}"] * bool(page)))
     return CheckFailed.status if options.check and summary.verdict.problems else 0
-
-
-def last_build(folder: str | None, config: Document | None, with_stale: bool = False) -> Build:
-    return builds.last(folder, config, with_stale, progress.tracker("reading records"))
 
 
 def _destination(options: argparse.Namespace) -> str | None:

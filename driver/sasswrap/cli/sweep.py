@@ -42,9 +42,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _last_build(options: argparse.Namespace) -> Build:
-    from sasswrap.cli.report import last_build
+    from sasswrap.reporting import builds
 
-    return last_build(None, find.find(options.config, options.input))
+    return builds.last(None, find.find(options.config, options.input), track=progress.tracker("reading records"))
 
 
 def _record(sweep: Sweep, naming: Naming) -> dict[str, object]:

@@ -10,12 +10,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sasswrap import files
-from sasswrap.cli.output import count
 from sasswrap.containers import walk
 from sasswrap.engine.findings import Outcome
 from sasswrap.errors import Error
 from sasswrap.integration import places
 from sasswrap.reporting import records
+from sasswrap.reporting.wording import count
 
 _SECONDS = 300
 _CUDA = """

@@ -7,11 +7,11 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sasswrap.cli.survey import Survey
 from sasswrap.compilers import invocation, locate
 from sasswrap.engine.pipeline import Pipeline
 from sasswrap.errors import Error
 from sasswrap.graph.child import ask_afresh
+from sasswrap.integration.survey import Survey
 
 _FOR_LANGUAGES = {
     "CUDA": ("nvcc",),
