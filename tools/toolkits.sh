@@ -38,6 +38,11 @@ rm -rf .toolkits/shaders
 rm -rf .toolkits/mlir
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/mlir" --override-channels --channel conda-forge mlir
 
+# Debian's newest clang makes machine code inside its linker wrapper. This one starts a linker, as all later ones do.
+rm -rf .toolkits/clang
+"$conda" create --yes --quiet --prefix "$PWD/.toolkits/clang" --override-channels --channel conda-forge \
+    clangxx=22.1.0 lld=22.1.0 llvm-tools=22.1.0 clang-tools=22.1.0
+
 # The other servers for the tests of remote stores.
 rm -rf .toolkits/servers
 "$conda" create --yes --quiet --prefix "$PWD/.toolkits/servers" --override-channels --channel conda-forge \

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sasswrap.compilers.hip.command import ClangInvocation
+from sasswrap.compilers.clang.command import ClangInvocation
 
 
 class OtherProgram(ClangInvocation):

@@ -32,8 +32,8 @@ _VULKAN = Toolkit(("VULKAN_SDK",), (), "slangtorch")
 TOOLS = {
     "nvcc": Tool("nvcc.adapter:Nvcc", _CUDA, "sasswrap with its `cuda` extra"),
     "ptxas": Tool("ptxas:Ptxas", _CUDA, "sasswrap with its `cuda` extra"),
-    "hipcc": Tool("hip.adapter:Hipcc", _ROCM, "ROCm or the package hipcc"),
-    "clang": Tool("hip.adapter:Clang", _ROCM, "ROCm or the package clang", ("clang++", "amdclang++"), ("amdclang",)),
+    "hipcc": Tool("clang.adapter:Hipcc", _ROCM, "ROCm or the package hipcc"),
+    "clang": Tool("clang.adapter:Clang", _ROCM, "ROCm or the package clang", ("clang++", "amdclang++"), ("amdclang",)),
     "glslc": Tool("shaders.glslc:Glslc", _VULKAN, "the Vulkan SDK or the package glslc"),
     "glslang": Tool(
         "shaders.glslang:Glslang",

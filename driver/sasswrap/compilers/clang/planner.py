@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from sasswrap import files
 from sasswrap.compilers import locate
-from sasswrap.compilers.hip import device, host
-from sasswrap.compilers.hip.command import ClangInvocation
-from sasswrap.compilers.hip.jobs import Job
-from sasswrap.compilers.hip.listing import Listing
-from sasswrap.compilers.hip.steps import Steps
+from sasswrap.compilers.clang import device, host
+from sasswrap.compilers.clang.command import ClangInvocation
+from sasswrap.compilers.clang.jobs import Job
+from sasswrap.compilers.clang.listing import Listing
+from sasswrap.compilers.clang.steps import Steps
 from sasswrap.graph.actions import Action, Command, Deliver, Write
 from sasswrap.graph.device_code import Depfile, Handover, Link
 from sasswrap.graph.model import Graph, Unfamiliar

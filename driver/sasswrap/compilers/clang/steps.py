@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from sasswrap.compilers.hip.jobs import Job
+from sasswrap.compilers.clang.jobs import Job
 from sasswrap.graph.actions import Command
 
 

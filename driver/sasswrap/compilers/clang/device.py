@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sasswrap import files
-from sasswrap.compilers.hip.jobs import Job
-from sasswrap.compilers.hip.steps import Steps
+from sasswrap.compilers.clang.jobs import Job
+from sasswrap.compilers.clang.steps import Steps
 from sasswrap.containers.image import Image
 from sasswrap.graph.actions import Action
 from sasswrap.graph.device_code import Handover, Unit

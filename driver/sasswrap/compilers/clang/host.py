@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass, replace
 
 from sasswrap import files
-from sasswrap.compilers.hip.jobs import Job
-from sasswrap.compilers.hip.steps import Steps
+from sasswrap.compilers.clang.jobs import Job
+from sasswrap.compilers.clang.steps import Steps
 from sasswrap.containers import relayout
 from sasswrap.graph.actions import Action, Write
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sasswrap.compilers.hip import listing, planner
-from sasswrap.compilers.hip.command import ClangInvocation, HipccInvocation
+from sasswrap.compilers.clang import listing, planner
+from sasswrap.compilers.clang.command import ClangInvocation, HipccInvocation
 from sasswrap.graph.model import Ask, Graph, Unfamiliar
 
 

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass, field
 
 from sasswrap.compilers import locate, registry, wrapper_scripts
-from sasswrap.compilers.hip import unit_ids
-from sasswrap.compilers.hip.command import ClangInvocation, HipccInvocation
+from sasswrap.compilers.clang import unit_ids
+from sasswrap.compilers.clang.command import ClangInvocation, HipccInvocation
 from sasswrap.graph.model import Answer, Ask, Forward, Question, Unfamiliar, can_write
 from sasswrap.watch.trace import Process, Trace
 

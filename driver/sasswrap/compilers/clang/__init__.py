@@ -1,0 +1,1 @@
+"""clang and hipcc: HIP, CUDA and OpenMP offload, by the old driver and the new."""
