@@ -67,3 +67,8 @@ def test_wrapper_with_no_config_and_then_with_apply_blocks(project, case):
 @pytest.mark.parametrize("case", sorted(HERE.glob("promises/*.sh")), ids=lambda path: path.stem)
 def test_promise(project, case):
     run(project, case)
+
+
+@pytest.mark.parametrize("case", sorted(HERE.glob("gates/*.sh")), ids=lambda path: path.stem)
+def test_gate(project, case):
+    run(project, case)

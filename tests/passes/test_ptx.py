@@ -106,7 +106,7 @@ def test_separable_code_is_capped_and_what_cannot_be_is_refused(project, ptx):
     project.run("sasswrap", project.nvcc, "-dc", *gencode(120), "k.cu")
     project.plain("-dlink", *gencode(120), "k.o", "-o", "link.o")
     assert registers(project, "link.o")[0] == [40]
-    assert "compiled already" in project.fails("sasswrap", "apply", "--check", "link.o")
+    project.run("sasswrap", "apply", "--check", "link.o")
     assert "compiled already" in project.fails("sasswrap", "apply", "link.o", "-o", "out")
     assert "link-time optimisation" in project.fails("sasswrap-nvcc", "-dc", "-dlto", "-arch=sm_80", "k.cu")
     assert "no plain file" in project.fails("sasswrap-ptxas", "-arch=sm_80", "-ias", ptx)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support import amd, judge
+from support import amd, judge, verbs
 from support.project import APPLY, REPORT, gencode, kernel
+from support.toolkits import tool
 
 BUDGET = '[[pass]]\nname = "budget"\nmode = "apply"\nmax_sgprs = 1\n'
 ON_IR = '[[pass]]\nname = "llvm-pipeline"\npasses = "instcombine"\nmode = "apply"\n'
@@ -131,3 +132,25 @@ def test_gate_refuses_inputs_with_no_device_code(project, built):
     assert "holds no device code" in project.fails("sasswrap", "apply", "--check", built / "main.o")
     assert "none of the inputs" in project.fails("sasswrap", "apply", "--check", built / "main.o", built / "main.o")
     project.run("sasswrap", "apply", "--check", built / "main.o", built / "k.o")
+
+
+@pytest.mark.parametrize("output", ["-cubin", "-fatbin"])
+def test_apply_check_reads_a_pass_on_ptx_from_the_machine_code(project, output):
+    project.write("k.ptx", verbs.module(verbs.entry("k", 60), verbs.entry("small")))
+    project.configure(CAP + "required = true\n")
+    project.plain("-arch=sm_80", output, "k.ptx", "-o", "plain")
+    project.wrap("-arch=sm_80", output, "k.ptx", "-o", "patched")
+    assert "nothing left to apply" in project.run("sasswrap", "apply", "--check", "patched").stdout
+    failed = project.run("sasswrap", "apply", "--check", "plain", status=1).stdout
+    assert "sm_80 k: would still rewrite: it uses" in failed and " small: " not in failed
+    assert "it is compiled already" in project.fails("sasswrap", "apply", "plain", "-o", "out")
+
+
+@pytest.mark.parametrize("form", ["-c", "-cubin"])
+def test_a_device_link_keeps_what_a_pass_on_ptx_did_in_its_inputs(project, form):
+    project.write("k.ptx", verbs.module(verbs.entry("k", 60)))
+    project.configure(CAP)
+    unit = "k.o" if form == "-c" else "k.cubin"
+    project.wrap("-arch=sm_80", "-rdc=true", form, "k.ptx", "-o", unit)
+    project.wrap("-arch=sm_80", "-dlink", "-cubin", unit, "-o", "linked.cubin")
+    assert "REG:24 " in project.run(tool("cuobjdump"), "-res-usage", "linked.cubin").stdout

@@ -28,8 +28,13 @@ def matches(symbol: str, pattern: str) -> bool:
     """nvcc's unit ids spell out the file and one of its functions, so `*name*` is not let into them."""
     if pattern.startswith("_") and any(fnmatchcase(text, pattern) for text in (symbol, _without_unit_prefix(symbol))):
         return True
-    pattern = _tidy(pattern)
+    pattern = tidy(pattern)
     return any(name == pattern or fnmatchcase(name, pattern) for name in _spellings(symbol))
+
+
+def all_spellings(symbol: str) -> frozenset[str]:
+    """Every text that `matches` holds a pattern against."""
+    return _spellings(symbol) | {symbol, _without_unit_prefix(symbol)}
 
 
 @lru_cache(maxsize=4096)
@@ -44,10 +49,10 @@ def _spellings(symbol: str) -> frozenset[str]:
         bare = max(qualified, outline.rfind(":", 0, end) + 1)
         plain_end = outline.rfind("<", 0, end) if outline[:end].endswith(">") else end
         found |= {text[start:stop] for start in (qualified, bare) for stop in (plain_end, end, len(text))}
-    return frozenset(_tidy(name) for name in found)
+    return frozenset(tidy(name) for name in found)
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
     """Without the spaces on which demanglers differ: `a<b<c> >` and `f(int *, int)`."""
     return re.sub(r" (?=[>*&])|(?<=,) ", "", name)
 

@@ -114,6 +114,11 @@ class Selector:
         return [test(Subject(origin=origin)) for test in self.required + self.excluded]
 
     @property
+    def named_functions(self) -> Sequence[str]:
+        """Patterns of which each selected function matches one. It is empty if the selector asks for no name."""
+        return next((test.patterns for test in self.required if test.key == "fn"), ())
+
+    @property
     def named_archs(self) -> list[str]:
         return [pattern for test in self.required if test.key == "sm" for pattern in test.patterns]
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, cast
 
 from sasswrap.engine.findings import Detail
+from sasswrap.ir.kinds import KINDS
 from sasswrap.ir.module import Module, Routine, TextRoutine
 
 if TYPE_CHECKING:
@@ -24,13 +25,15 @@ class Details:
 
     def __init__(self, kind: str, before: Module, after: Module, changes: Mapping[int, Sequence[int]]) -> None:
         self._kind, self._before, self._changes = kind, before.functions, changes
-        self._after = dict(zip(identities(after), after.functions, strict=True))
-        self._identities = list(identities(before))
+        self._after: Sequence[Routine | None] = after.functions
+        if not KINDS[kind].keeps_functions:
+            found = dict(zip(identities(after), after.functions, strict=True))
+            self._after = list(map(found.get, identities(before)))
         least, most = _ROWS_PER_FUNCTION
         self._rows = max(least, min(most, _ROWS_PER_IMAGE // max(1, len(changes))))
 
     def of(self, index: int) -> Detail:
-        old, new = self._before[index], self._after.get(self._identities[index])
+        old, new = self._before[index], self._after[index]
         detail = Detail(kind=self._kind, before=self._figures(old))
         if old.caller:
             detail["caller"] = old.caller

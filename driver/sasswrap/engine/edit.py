@@ -27,6 +27,7 @@ from sasswrap.engine.passes import (
 from sasswrap.engine.plugin_host import Died, PluginHost
 from sasswrap.engine.stage import Stage
 from sasswrap.errors import Error
+from sasswrap.ir.kinds import KINDS
 from sasswrap.ir.module import IllegalEdit, Module
 
 
@@ -95,8 +96,10 @@ class Edit:
 
     def _edit_whole(self, pass_: ModulePass) -> Module:
         edited = self.module.copy()
-        functions = list(edited.functions)
-        indexes = {id(function): index for index, function in enumerate(functions)}
+        functions = edited.functions
+        if not KINDS[self.image.kind].keeps_functions:
+            functions = list(functions)
+        indexes = {id(functions[index]): index for index in self.selected | self.excluded}
         selection = Selection(*([functions[i] for i in sorted(some)] for some in (self.selected, self.excluded)))
         with self._blame(None):
             remarks = list(pass_.run(edited, selection) or ())
@@ -104,7 +107,10 @@ class Edit:
             for function, said in remarks:
                 if function is None:
                     self.verdicts.whole = "; ".join(filter(None, (self.verdicts.whole, str(said))))
-                elif isinstance(said, Decline) or indexes[id(function)] in self.excluded:
+                    continue
+                if id(function) not in indexes:  # A pass may follow calls out of the selection.
+                    indexes |= {id(one): index for index, one in enumerate(functions)}
+                if isinstance(said, Decline) or indexes[id(function)] in self.excluded:
                     self.verdicts.done.pop(indexes[id(function)], None)
                     self.verdicts.refused[indexes[id(function)]] = (Outcome.DECLINED, str(said))
                 else:

@@ -56,6 +56,8 @@ class Pass:
     """The kind of image that it works on, or several."""
     idempotent: ClassVar[bool] = False
     """Whether a second run would change nothing, so that `apply --check` can judge a finished file."""
+    shows_in: ClassVar[Sequence[str]] = ()
+    """For built-in passes: the kinds of finished image on which `unapplied` can judge it."""
     edits: ClassVar[bool] = True
     """False for a pass that only reads. Such a pass also runs where nothing can be edited."""
     undoes: ClassVar[Sequence[str]] = ()
@@ -75,6 +77,10 @@ class Pass:
     def wants(self, function: Any) -> bool:
         """False for a function that is of no concern to the pass. The block then does not match it."""
         return True
+
+    def unapplied(self, module: Any, functions: Sequence[Any]) -> Iterable[tuple[Any, str]]:
+        """Each of the functions, or None for the image, that lacks the pass's effect. `Decline` if it cannot tell."""
+        return ()
 
     def reads(self, folder: str) -> Sequence[str]:
         """The files that the result depends on, present or not, relative to `folder`. They enter cache keys."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from sasswrap.config.name_index import NameIndex
 from sasswrap.config.names import demangle
-from sasswrap.config.selectors import Origin, Subject
+from sasswrap.config.selectors import Origin, Selector, Subject
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine.details import Details
 from sasswrap.engine.edit import Edit
@@ -45,18 +47,20 @@ def process(image: Image, place: Place, pipeline: Pipeline, origins: Origins, de
     if not stages:
         return result
     module = lift(image, place)
-    applied: list[tuple[Stage, set[str]]] = []
+    applied: dict[str, list[Stage]] = {}
+    named = _Named(module)
     for stage in stages:
         step = _StageRun(stage, image, place, result.findings, detailed)
-        if selected := step.select(module, origins):
+        if selected := step.select(module, origins, named):
             result.selected |= selected
             if stage.block.applies:
-                names = {module.functions[index].name for index in selected}  # A pass may delete functions.
-                step.refuse_to_undo(applied, names)
-                applied.append((stage, names))
+                for name in sorted({module.functions[index].name for index in selected}):  # A pass may delete some.
+                    step.refuse_to_undo(applied.setdefault(name, []), name)
+                    applied[name].append(stage)
             edited = step.run(module, selected, pipeline)
             if stage.block.applies:  # The one place where an edit is kept.
                 module = edited
+                named = named if KINDS[image.kind].keeps_functions else _Named(module)
     result.data = module.lower()
     return result
 
@@ -76,12 +80,50 @@ def symbols_of(function: Routine) -> list[str]:
     return [function.name, *filter(None, [function.caller])]
 
 
-def may_select(stage: Stage, image: Image, place: Place, origin: Origin | None = None) -> bool:
-    """Whether a block selects anything in a finished image or in what it was compiled from, or might."""
-    if not {image.kind, KINDS[image.kind].made_from}.intersection(stage.kinds):
-        return False
-    run = _StageRun(stage, image, place, [])
-    return bool(run.select(lift(image, place), lambda _: [origin]) or run.findings)
+class _Named:
+    """Narrows a module down to the functions that a selector could have a view on."""
+
+    def __init__(self, module: Module) -> None:
+        self._functions = module.functions
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(list(map(symbols_of, self._functions)))
+
+    def candidates(self, selector: Selector) -> Sequence[int]:
+        if selector.excluded or not selector.named_functions:
+            return range(len(self._functions))
+        return self._index.candidates(selector.named_functions)
+
+
+class FinishedImage:
+    """What blocks would make of an image that they do not run on. It is lifted once, and only if it is needed."""
+
+    def __init__(self, image: Image, place: Place) -> None:
+        self._image, self._place = image, place
+
+    @cached_property
+    def _lifted(self) -> tuple[Module, _Named]:
+        return (module := lift(self._image, self._place)), _Named(module)
+
+    def may_select(self, stage: Stage, origin: Origin | None = None) -> bool:
+        """Whether a block selects anything in the image or in what it was compiled from, or might."""
+        if not {self._image.kind, KINDS[self._image.kind].made_from}.intersection(stage.kinds):
+            return False
+        run, (module, named) = _StageRun(stage, self._image, self._place, []), self._lifted
+        return bool(run.select(module, lambda _: [origin], named) or run.findings)
+
+    def judge(self, stage: Stage) -> list[Finding]:
+        """What a pass with this kind in its `shows_in` has yet to do here. Raises `Decline` if it cannot tell."""
+        run, (module, named) = _StageRun(stage, self._image, self._place, []), self._lifted
+        functions = [module.functions[index] for index in sorted(run.select(module, lambda _: [None], named))]
+        lacking = list(stage.pass_.unapplied(module, functions))
+        for function, reason in lacking:
+            run.record(function, Outcome.REWROTE, Remark(reason))
+        named_ids = {id(function) for function, _ in lacking}
+        for function in (function for function in functions if id(function) not in named_ids):
+            run.record(function, Outcome.UNCHANGED, Remark())
+        return run.findings
 
 
 def enforce(findings: Sequence[Finding]) -> None:
@@ -135,10 +177,10 @@ class _StageRun:
 
         return record
 
-    def select(self, module: Module, origins: Origins) -> set[int]:
+    def select(self, module: Module, origins: Origins, named: _Named) -> set[int]:
         selector, is_certain = self.stage.block.selector, {}
-        for index, function in enumerate(module.functions):
-            symbols = symbols_of(function)
+        for index in named.candidates(selector):
+            symbols = symbols_of(function := module.functions[index])
             subjects = [Subject(function.arch, symbols, origin) for origin in origins(symbols)]
             answers = list(map(selector, subjects))
             if selector.excluded and not any(answers) and any(map(selector.excludes, subjects)):
@@ -165,11 +207,11 @@ class _StageRun:
         except Exception as error:
             raise Error(printable(f"{self.stage.title} raised {describe_exception(error)}.")) from error
 
-    def refuse_to_undo(self, applied: list[tuple[Stage, set[str]]], selected: set[str]) -> None:
+    def refuse_to_undo(self, applied: list[Stage], function: str) -> None:
         mine = self.stage.pass_
-        for other, theirs in applied:
-            if (both := selected & theirs) and (other.pass_.name in mine.undoes or mine.name in other.pass_.undoes):
-                where = f"{_both_names(min(both))} in {self.place.label} ({self.image.arch})"
+        for other in applied:
+            if other.pass_.name in mine.undoes or mine.name in other.pass_.undoes:
+                where = f"{_both_names(function)} in {self.place.label} ({self.image.arch})"
                 raise Error(
                     printable(f"{other.title} and {self.stage.title} both apply to {where}, and they undo each other. ")
                     + "Keep them apart with fn, sm or unless."

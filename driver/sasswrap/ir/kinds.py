@@ -55,6 +55,8 @@ class Kind:
     """Those that may read and rewrite an image for the engine. They enter cache keys."""
     prepare: Callable[[], object] = lambda: None
     """Loads what checking an edit will need. It is called while the compiler runs."""
+    keeps_functions: bool = False
+    """Whether every edit leaves a module the same functions in the same order."""
 
 
 class _Kinds(Mapping[str, Kind]):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 
+from sasswrap import files
 from sasswrap.cache.session import Session
 from sasswrap.call import Call
 from sasswrap.config.document import Document, absolute
@@ -15,6 +17,10 @@ from sasswrap.graph.model import Ask
 from sasswrap.patching import pass_cache
 from sasswrap.patching.coverage import Claim
 from sasswrap.patching.linking import NotedUnits
+
+
+def _is_machine_code(source: str) -> bool:
+    return os.path.isfile(source) and files.load(source)[:4] == b"\x7fELF"
 
 
 class Configs:
@@ -48,7 +54,9 @@ class Configs:
         """Every block that could concern this source's code, or for None that of the device link."""
         pipelines = [self.pipeline_of(source), *self.noted.pipelines(list(link_inputs))]
         stages = {id(stage): stage for loaded in pipelines if loaded for stage in loaded.stages}
-        return [Claim(stage, source, self.origin(source) if source else None) for stage in stages.values()]
+        origin = self.origin(source) if source else None
+        is_precompiled = _is_machine_code(source) if source else self._call.invocation.links
+        return [Claim(stage, source, origin, is_precompiled) for stage in stages.values()]
 
     @cached_property
     def _compiler_version(self) -> str:

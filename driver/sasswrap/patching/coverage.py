@@ -6,11 +6,13 @@ Each block and each image end as applied, not selected, deferred with a note, or
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sasswrap import files
-from sasswrap.config.selectors import Origin, Subject
+from sasswrap.config.name_index import NameIndex
+from sasswrap.config.selectors import Origin, Selector, Subject
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run
 from sasswrap.engine.findings import Finding, Outcome
@@ -61,10 +63,40 @@ class Claim:
     stage: Stage
     source: str | None = None
     origin: Origin | None = None
+    is_precompiled: bool = False
+    """The code comes from other compiles, where the passes on PTX had their turn."""
 
     def may_select(self, arch: str, symbols: Sequence[str] | None = None) -> bool:
-        subjects = [Subject(arch or None, None if symbols is None else [s], self.origin) for s in symbols or [""]]
+        subjects = (Subject(arch or None, None if symbols is None else [s], self.origin) for s in symbols or [""])
         return symbols != [] and any(self.stage.block.selector(subject) is not False for subject in subjects)
+
+
+class _Seen(run.FinishedImage):
+    """One image, with what every block would else work out anew."""
+
+    def __init__(self, image: Image, place: Place, ledger: Ledger) -> None:
+        super().__init__(image, place)
+        self.image, self.place, self._ledger = image, place, ledger
+
+    @cached_property
+    def is_patched(self) -> bool:
+        return self._ledger.has(self.image)
+
+    @cached_property
+    def _symbols(self) -> list[str]:
+        return list(map(bytes.decode, PTX_FUNCTION.findall(self.image.data)))
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex([[symbol] for symbol in self._symbols])
+
+    def symbols(self, selector: Selector) -> list[str] | None:
+        """Those in PTX that the selector may name. None if they are not known."""
+        if self.image.kind != "ptx":
+            return None
+        if not selector.named_functions:
+            return self._symbols
+        return [self._symbols[index] for index in self._index.candidates(selector.named_functions)]
 
 
 class Coverage:
@@ -76,16 +108,20 @@ class Coverage:
         self._compiled: set[str] = set()
         self._uncompiled: list[tuple[Claim, Image, Place]] = []
 
-    def see(self, image: Image, place: Place) -> None:
-        """Raises `Error` if an apply block wanted what its pass could have edited, and did not get it."""
+    def see(self, image: Image, place: Place, judged: Container[int] = ()) -> None:
+        """Raises `Error` if an apply block wanted what its pass could have edited, and did not get it.
+
+        `judged` are the numbers of the blocks whose effect on this image is read from the image itself.
+        """
         if image.kind in _COMPILED_TO.values():
             self._compiled.add(_chip(image.arch))
+        seen = _Seen(image, place, self._ledger)
         for claim in self._claims:
-            if claim.may_select(image.arch if image.kind != "spirv" else ""):
-                self._account_for(claim, image, place)
+            if claim.stage.number not in judged and claim.may_select(image.arch if image.kind != "spirv" else ""):
+                self._account_for(claim, seen)
 
-    def _account_for(self, claim: Claim, image: Image, place: Place) -> None:
-        stage, ledger = claim.stage, self._ledger
+    def _account_for(self, claim: Claim, seen: _Seen) -> None:
+        stage, ledger, image, place = claim.stage, self._ledger, seen.image, seen.place
         had = {kind for source, kind in ledger.handed_over if source in (claim.source, None) or claim.source is None}
         is_noted = claim.source in ledger.left_to_the_link and (
             not image.final or image.kind not in ("cubin", "amdgpu")
@@ -94,19 +130,19 @@ class Coverage:
             is_concerned = any(runs_on(kind, image.arch or vendor) for kind in stage.kinds for vendor in ("sm", "gfx"))
             if is_concerned and not (is_noted or ledger.is_complete):
                 self.cannot_reach(claim, place, image.arch, _OUT_OF_REACH[image.kind])
-        elif ledger.has(image) and image.kind in stage.kinds:
+        elif image.kind in stage.kinds and seen.is_patched:
             return
         elif image.kind in stage.kinds:
             is_repacked = image.kind == "ptx" and "ptx" in had  # fatbinary takes the comments out.
-            if not (is_repacked or is_noted) and run.may_select(stage, image, place, claim.origin):
+            if not (is_repacked or is_noted) and seen.may_select(stage, claim.origin):
                 self.cannot_reach(claim, place, image.arch, "its code did not come by way of the passes")
         elif (earlier := KINDS[image.kind].made_from) in stage.kinds:
-            if earlier not in had and not is_noted and run.may_select(stage, image, place, claim.origin):
+            had_its_turn = earlier in had or is_noted or (claim.is_precompiled and earlier == "ptx")
+            if not had_its_turn and seen.may_select(stage, claim.origin):
                 why = f"it is compiled already, and the pass works on {TITLES[stage.kinds[0]]}"
                 self.cannot_reach(claim, place, image.arch, why)
         elif _COMPILED_TO.get(image.kind) in stage.kinds:
-            symbols = list(map(bytes.decode, PTX_FUNCTION.findall(image.data))) if image.kind == "ptx" else None
-            if not is_noted and claim.may_select(image.arch, symbols):
+            if not is_noted and claim.may_select(image.arch, seen.symbols(stage.block.selector)):
                 self._uncompiled.append((claim, Image(image.kind, image.arch, b""), place))
         elif stage.is_unmet_on(image.arch) and not any(runs_on(kind, image.arch) for kind in stage.kinds):
             self.decline(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
 from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.passes import Decline
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Error
 from sasswrap.files import Buffer
@@ -44,13 +45,17 @@ class FinishedFile:
     def _visit(self, image: Image, place: Place) -> bytes | None:
         self.images[image.kind] += 1
         self._ledger.add(image.data)  # Each image is about to be shown to the passes for its kind.
-        self._coverage.see(image, place)
+        stages = self.pipeline.stages if self.only_checks else []
+        judged = {stage.number: stage for stage in stages if stage.block.applies and image.kind in stage.pass_.shows_in}
+        self._coverage.see(image, place, judged)
         if image.kind not in KINDS:
             return None
-        if self.only_checks:
-            self._require_idempotence(image, place)
-        result = engine.process(image, place, self.pipeline, lambda _: [None])
-        self.findings += result.findings
+        rest = replace(self.pipeline, stages=[stage for stage in self.pipeline.stages if stage.number not in judged])
+        shown = _judge(image, place, judged.values(), rest.stages) if self.only_checks else []
+        result = engine.process(image, place, rest, lambda _: [None])
+        self.findings += [*shown, *result.findings]
+        for finding in (finding for finding in shown if finding.outcome is Outcome.UNDECIDED):
+            raise undecided(finding)
         for finding in (finding for finding in result.findings if finding.mode == "apply"):
             if finding.outcome is Outcome.UNDECIDED:
                 raise undecided(finding)
@@ -60,13 +65,26 @@ class FinishedFile:
         self.on_result(image, place, result)
         return None if self.only_checks or result.data == image.data else result.data
 
-    def _require_idempotence(self, image: Image, place: Place) -> None:
-        for stage in self.pipeline.stages:
-            if stage.block.applies and not stage.pass_.idempotent and engine.may_select(stage, image, place):
-                raise Error(
-                    f"{place.label} cannot show whether {stage.title} was applied, because the pass is not "
-                    f"idempotent. Leave it out of the check with SASSWRAP_SKIP={stage.block.id}."
-                )
+
+def _judge(image: Image, place: Place, showing: Iterable[Stage], others: list[Stage]) -> list[Finding]:
+    """The findings of the blocks whose effect the image shows. The others are judged by running them again."""
+    finished, findings = engine.FinishedImage(image, place), []
+
+    def cannot_show(stage: Stage, why: object) -> Error:
+        return Error(
+            f"{place.label} cannot show whether {stage.title} was applied, because {why}. "
+            f"Leave it out of the check with SASSWRAP_SKIP={stage.block.id}."
+        )
+
+    for stage in others:
+        if stage.block.applies and not stage.pass_.idempotent and finished.may_select(stage):
+            raise cannot_show(stage, "the pass is not idempotent")
+    for stage in showing:
+        try:
+            findings += finished.judge(stage)
+        except Decline as why:
+            raise cannot_show(stage, why) from None
+    return findings
 
 
 def undecided(finding: Finding) -> Error:
@@ -79,9 +97,11 @@ def undecided(finding: Finding) -> Error:
 def by_block(runs: list[FinishedFile]) -> Iterator[tuple[Stage, list[Finding]]]:
     """Each block with its findings in all the inputs."""
     for config in {id(job.pipeline): job.pipeline for job in runs}.values():
-        findings = [finding for job in runs if job.pipeline is config for finding in job.findings]
+        findings: dict[int, list[Finding]] = {}
+        for finding in (finding for job in runs if job.pipeline is config for finding in job.findings):
+            findings.setdefault(finding.block, []).append(finding)
         for stage in config.stages:
-            yield stage, [finding for finding in findings if finding.block == stage.number]
+            yield stage, findings.get(stage.number, [])
 
 
 @dataclass

@@ -6,13 +6,13 @@ import copy
 import re
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
 
 from sasswrap.containers import ptx
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
+from sasswrap.ir.on_demand import OnDemand
 from sasswrap.ir.ptx import assembler
 from sasswrap.ir.ptx.assembler import Assembler
 from sasswrap.ir.ptx.function import SKIPPED, PtxFunction, without_comments
@@ -31,14 +31,21 @@ _LONGEST_HEAD = 1 << 16
 class PtxModule:
     uneditable = None
 
-    def __init__(self, image: Image, functions: list[PtxFunction], between: list[memoryview]) -> None:
-        self._image, self.functions, self._between = image, functions, between
+    def __init__(self, image: Image, functions: list[PtxFunction], spans: list[tuple[int, int]]) -> None:
+        self._image, self._lifted, self._spans = image, functions, spans
+        self._start_from({})
+
+    def _start_from(self, edited: dict[int, PtxFunction]) -> None:
+        lifted, self._inherited = self._lifted, edited
+        self.functions = OnDemand(len(lifted), lambda index: replace(edited.get(index, lifted[index])))
+
+    def _current(self, index: int) -> PtxFunction:
+        return self.functions.made.get(index, self._inherited.get(index, self._lifted[index]))
 
     @classmethod
     def lift(cls, image: Image) -> PtxModule:
         """The text between the functions is not copied, as tables of constants can make it very large."""
-        data, view = image.data, memoryview(image.data)
-        functions, between, done, position = [], [], 0, 0
+        data, functions, spans, position = image.data, [], [], 0
         while start := _next_keyword(data, position):
             end = end_of_head(data, start.end())
             head = data[start.start() : end.start() if end else start.end() + _LONGEST_HEAD]
@@ -53,16 +60,17 @@ class PtxModule:
                 position = _end_of_body(data, position, name)
                 body = data[end.start() : position]
                 functions.append(PtxFunction(name, image.arch, named[1] == b"entry", image.max_registers, head, body))
-                between.append(view[done : start.start()])
-                done = position
-        return cls(image, functions, [*between, view[done:]])
+                spans.append((start.start(), position))
+        return cls(image, functions, spans)
 
     def lower(self) -> bytes:
-        pairs = zip(self._between, self.functions, strict=False)
-        pieces = [*(part for text, f in pairs for part in (text, f._head, f._body)), self._between[-1]]
-        data, starts = self._image.data, list(accumulate(map(len, pieces), initial=0))
-        is_same = starts[-1] == len(data) and all(map(data.startswith, pieces, starts))
-        return data if is_same else b"".join(pieces)
+        view, done = memoryview(self._image.data), 0
+        pieces: list[bytes | memoryview] = []
+        for index in sorted(self._inherited.keys() | self.functions.made.keys()):
+            if (function := self._current(index)) != self._lifted[index]:
+                pieces += (view[done : self._spans[index][0]], function._head, function._body)
+                done = self._spans[index][1]
+        return b"".join((*pieces, view[done:])) if pieces else self._image.data
 
     @property
     def text(self) -> str:
@@ -75,7 +83,7 @@ class PtxModule:
     @property
     def version(self) -> tuple[int, ...]:
         """That of the PTX ISA."""
-        found = re.search(rb"\.version\s+(\d+)\.(\d+)", without_comments(bytes(self._between[0][:_LONGEST_HEAD])))
+        found = re.search(rb"\.version\s+(\d+)\.(\d+)", without_comments(self._image.data[:_LONGEST_HEAD]))
         return tuple(map(int, found.groups())) if found else ()
 
     @property
@@ -95,7 +103,7 @@ class PtxModule:
 
     def copy(self) -> PtxModule:
         made = copy.copy(self)
-        made.functions = [replace(function) for function in self.functions]
+        made._start_from(self._inherited | {index: replace(one) for index, one in self.functions.made.items()})
         return made
 
     def with_one_kernel(self, name: str) -> PtxModule:
@@ -108,7 +116,7 @@ class PtxModule:
 
     def revert(self, index: int, before: Module) -> None:
         assert isinstance(before, PtxModule)
-        self.functions[index] = replace(before.functions[index])
+        self.functions[index] = replace(before._current(index))
 
     def replaced_by(self, data: bytes) -> PtxModule:
         try:
@@ -124,7 +132,9 @@ class PtxModule:
 
     def verify(self, before: Module, allowed: set[int], structural: bool) -> dict[int, list[int]]:
         assert isinstance(before, PtxModule)
-        changed = [index for index, function in enumerate(self.functions) if function != before.functions[index]]
+        is_copy = self._lifted is before._lifted
+        suspects = sorted(self.functions.made) if is_copy else range(len(self._lifted))
+        changed = [index for index in suspects if self._current(index) != before._current(index)]
         for index in set(changed) - allowed:
             raise IllegalEdit(f"it changed {self.functions[index].name}, which the block does not select")
         return {index: [] for index in changed}
@@ -165,4 +175,4 @@ def _end_of_body(data: bytes, position: int, name: str) -> int:
     raise Damaged(f"it ends inside the function {name}")
 
 
-KIND = Kind(ptx.read_image, PtxModule.lift, programs=assembler.programs)
+KIND = Kind(ptx.read_image, PtxModule.lift, programs=assembler.programs, keeps_functions=True)

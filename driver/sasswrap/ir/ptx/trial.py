@@ -22,9 +22,11 @@ def registers(module: PtxModule, kernels: Sequence[str]) -> dict[str, int]:
         return {}
     if assembly.cubin is None:
         return {}
-    unsure = {f.name for f in module.functions if assembler.is_relocatable and f.has_instruction("call")}
+    sure = set(kernels)
+    if assembler.is_relocatable:
+        sure -= {function.name for function in module.functions if function.has_instruction("call")}
     found = cubin.Cubin(assembly.cubin).functions()
-    return {code.name: code.resources.registers for code in found if code.name in set(kernels) - unsure}
+    return {code.name: code.resources.registers for code in found if code.name in sure}
 
 
 def refusals(before: PtxModule, after: PtxModule) -> dict[str, str]:

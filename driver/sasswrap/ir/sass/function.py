@@ -34,6 +34,10 @@ class Function(Words):
         info = self._cubin.section(f".nv.info.{self._section.name}")
         for start, size in [(self._base, self._section.size), *([(info.offset, info.size)] if info else [])]:
             data[start : start + size] = self._data[start : start + size]
+        return self._over(data)
+
+    def _over(self, data: bytearray) -> Function:
+        """The same function in another copy of the cubin's bytes."""
         return Function(data, self._cubin, self._section, self.name, self._span)
 
     def _neighbours(self) -> list[Function]:

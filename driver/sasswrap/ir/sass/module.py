@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Sequence
+
 from sasswrap.containers.cubin import Code, Cubin, parse, read_image, same_but_for_code
 from sasswrap.containers.image import Image
 from sasswrap.errors import Damaged
 from sasswrap.ir.kinds import Kind
 from sasswrap.ir.module import IllegalEdit, Module
+from sasswrap.ir.on_demand import OnDemand
 from sasswrap.ir.sass import architectures, checks
 from sasswrap.ir.sass.form import WORD_SIZE
 from sasswrap.ir.sass.function import Function, functions_in
@@ -15,13 +19,14 @@ from sasswrap.ir.sass.moves import records
 
 class SassModule:
     def __init__(self, cubin: Cubin, sections: list[Code], data: bytearray) -> None:
-        self._cubin, self._sections, self._data = cubin, sections, data
+        self._cubin, self._data = cubin, data
         self.arch = cubin.arch
         self.uneditable = architectures.why_uneditable(cubin.arch)
         if not self.uneditable and not cubin.known_layout:
             self.uneditable = "the cubin's ELF layout is not one that this sasswrap knows"
         step = WORD_SIZE if architectures.number(cubin.arch) >= architectures.EDITABLE[0] else WORD_SIZE // 2
-        self.functions = [function for section in sections for function in functions_in(data, cubin, section, step)]
+        self._lifted = [function for section in sections for function in functions_in(data, cubin, section, step)]
+        self.functions: Sequence[Function] = self._lifted
 
     @classmethod
     def lift(cls, image: Image) -> SassModule:
@@ -39,7 +44,9 @@ class SassModule:
         return data if data.startswith(self._data) else b"".join((self._data, self._cubin.view[len(self._data) :]))
 
     def copy(self) -> SassModule:
-        return SassModule(self._cubin, self._sections, bytearray(self._data))
+        made, lifted, data = copy.copy(self), self._lifted, bytearray(self._data)
+        made._data, made.functions = data, OnDemand(len(lifted), lambda index: lifted[index]._over(data))
+        return made
 
     def revert(self, index: int, before: Module) -> None:
         assert isinstance(before, SassModule)
@@ -60,11 +67,11 @@ class SassModule:
         places: dict[tuple[str | None, str], list[Function]] = {}
         for function in new.functions:
             places.setdefault((function.caller, function.name), []).append(function)
-        new.functions = []
+        new.functions = new._lifted = []
         for function in self.functions:
             if not (namesakes := places.get((function.caller, function.name))):
                 raise IllegalEdit(f"the result lacks the function {function.name}")
-            new.functions.append(namesakes.pop(0))
+            new._lifted.append(namesakes.pop(0))
         if added := [name for (_, name), rest in places.items() if rest]:
             raise IllegalEdit(f"the result has a new function, {added[0]}")
         return new
@@ -76,7 +83,9 @@ class SassModule:
         # An earlier pass may have moved instructions, and with them the records that `before` was parsed with.
         is_foreign = self._cubin is not before._cubin
         was = Cubin(before.lower()) if is_foreign and not before._cubin.data.startswith(before._data) else before._cubin
-        for index, (old, new) in enumerate(zip(before.functions, self.functions, strict=True)):
+        is_contained = not is_foreign and self._differs_only_in(allowed, before)
+        for index in sorted(allowed) if is_contained else range(len(before.functions)):
+            old, new = before.functions[index], self.functions[index]
             if index not in allowed:
                 beside_code = (
                     is_foreign
@@ -90,6 +99,12 @@ class SassModule:
             if offsets or len(old) != len(new):
                 changes[index] = offsets
         return changes
+
+    def _differs_only_in(self, indexes: set[int], before: SassModule) -> bool:
+        rest = bytearray(self._data)
+        for extent in (self._lifted[index]._extent for index in indexes):
+            rest[extent] = before._data[extent]
+        return rest == before._data
 
 
 def _same_but_for_instructions(old: bytes, new: bytes) -> bool:
@@ -110,4 +125,5 @@ KIND = Kind(
     architectures.lost_at_link,
     architectures.linkable_for,
     made_from="ptx",
+    keeps_functions=True,
 )
