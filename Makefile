@@ -20,7 +20,7 @@ SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
 CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13)
 
-.PHONY: demo test test-slow lint bench bench-sass bench-moves bench-hip bench-shaders bench-gates bench-sweep corpus moves gpu-check tables latencies spirv-table clean
+.PHONY: demo test test-slow lint bench bench-sass bench-moves bench-shaders bench-gates bench-sweep corpus moves gpu-check tables latencies spirv-table clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
@@ -38,16 +38,13 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .toolkits/.ready
-	$(BIN)/python tools/bench.py
+	PYTHONPATH=tools $(BIN)/python -m bench $(PARTS)
 
 bench-sass: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 	$(BIN)/python tools/bench_sass.py $(call library,nvjpeg.so.12 cublas.so.13)
 
 bench-moves: .toolkits/.ready $(CUBLAS)
 	PYTHONPATH=tools $(BIN)/python -m sass_moves.bench $(call library,cublasLt.so.13)
-
-bench-hip: .toolkits/.ready
-	$(BIN)/python tools/bench_hip.py
 
 bench-shaders: .toolkits/.ready
 	$(BIN)/python tools/spirv_bench.py

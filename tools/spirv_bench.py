@@ -1,4 +1,4 @@
-"""Times glslc beside sasswrap with promote and simplify, and those passes on ever longer shaders."""
+"""Times promote and simplify on ever longer shaders."""
 
 from __future__ import annotations
 
@@ -10,8 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-ROUNDS = 21
 CONFIG = '[[pass]]\nname = "promote"\nmode = "apply"\n[[pass]]\nname = "simplify"\nmode = "apply"\n'
 STATEMENT = "uvec2 v{0} = v.yx; for (uint i = 0u; i < d[{0}]; i++) {{ if (i == v.x) break; v{0}.x += i; }} v += v{0};\n"
 
@@ -29,20 +27,6 @@ def measure(folder: Path, *command: str) -> tuple[float, float]:
 
 def medians(samples: list[tuple[float, float]]) -> list[float]:
     return [statistics.median(column) for column in zip(*samples, strict=True)]
-
-
-def compiles(folder: Path) -> None:
-    source = (ROOT / "examples" / "shaders" / "scene.frag").read_text()
-    times: dict[str, list[tuple[float, float]]] = {"glslc": [], "miss": [], "hit": []}
-    for round_ in range(ROUNDS):
-        (folder / "scene.frag").write_text(source.replace("0.58", f"0.58{round_}1"))
-        time.sleep(0.05)
-        for label, samples in times.items():
-            samples.append(measure(folder, "glslc" if label == "glslc" else "sasswrap-glslc", "scene.frag"))
-    print("| scene.frag | clock | CPU |\n|---|---|---|")
-    for label, samples in times.items():
-        pairs = zip(medians(samples), medians(times["glslc"]), strict=True)
-        print(f"| {label} |", *(f"{mine:.0f} ms ({mine / plain:.2f} x) |" for mine, plain in pairs))
 
 
 def growth(folder: Path) -> None:
@@ -65,7 +49,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         os.environ["SASSWRAP_CACHE_DIR"] = f"{name}/cache"
         (Path(name) / "sasswrap.toml").write_text(CONFIG)
-        compiles(Path(name))
         growth(Path(name))
 
 

@@ -1,0 +1,1 @@
+"""Times sasswrap beside the plain compilers, ccache and sccache."""
