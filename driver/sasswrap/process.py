@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NoReturn
 
@@ -40,6 +40,17 @@ def _interrupt(number: int, _frame: object) -> None:
         signal.signal(other, signal.SIG_IGN)
     stop_children()
     raise Interrupted(number)
+
+
+def start_thread(work: Callable[[], object]) -> None:
+    """The process does not wait for it. It takes no signal, so each one wakes the main thread or waits for it."""
+    import threading
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        threading.Thread(target=work, daemon=True).start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def die_by(number: int) -> NoReturn:

@@ -102,6 +102,9 @@ def test_certificate_is_checked(team, nginx):
     team.env["SASSWRAP_CACHE_REMOTE"] = f"{nginx[1]}/open"
     assert mark(team) == ("miss", "good")
     assert remote_stats(team)["paused"] == "is not used for now: SSLError"
+    team.env |= {"SASSWRAP_CACHE_REMOTE_CA": nginx[2] / "cert.pem", "REQUESTS_CA_BUNDLE": "/dev/null"}
+    mark(team, "-DNEW")
+    assert remote_stats(team)["writes"] and not remote_stats(team)["paused"]
 
 
 def test_tool_is_known_by_its_contents(team, nginx):
@@ -144,7 +147,8 @@ def test_bad_server_is_waited_for_once(team, how):
     with servers.web_server(MISBEHAVIOUR[how]) as server:
         team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 1\nremote_read_only = true')
         assert mark(team) == ("miss", "good")
-        assert 1 <= len(first := list(server.requests)) <= 2 and ("GET", "/elsewhere") not in first
+        first = list(server.requests)
+        assert 1 <= len(set(first)) <= 2 and ("GET", "/elsewhere") not in first
         assert [team.wrap("-c", "src/m.c", f"-DN={number}").stderr for number in range(2)] == ["", ""]
         assert server.requests == first
         for pause in team.cache.glob("remote-pause-*"):  # The next build, some minutes later.
@@ -163,7 +167,7 @@ def test_hanging_upload_is_waited_for_once(team):
     with servers.web_server(lambda h: h.answer(404) if h.command == "GET" else hang(h)) as server:
         team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 2')
         assert [mark(team, f"-DN={number}") for number in range(3)] == [("miss", "good")] * 3
-        assert [method for method, _ in server.requests].count("PUT") == 1
+        assert len({path for method, path in server.requests if method == "PUT"}) == 1
 
 
 @pytest.mark.parametrize("scheme", ["redis", "s3"])
@@ -182,9 +186,11 @@ def test_silent_or_dead_server(team, scheme, listens):
 
 def test_pause_works_with_a_read_only_cache(team):
     with servers.web_server(MISBEHAVIOUR["breaks"]) as server:
-        for _ in range(2):
-            mark(team, SASSWRAP_CACHE_REMOTE=server.url, SASSWRAP_CACHE_READ_ONLY=1)
-        assert len(server.requests) == 1 and not team.cache.exists()
+        team.env |= {"SASSWRAP_CACHE_REMOTE": server.url, "SASSWRAP_CACHE_READ_ONLY": 1}
+        mark(team)
+        first = list(server.requests)
+        mark(team)
+        assert first and server.requests == first and not team.cache.exists()
 
 
 class Shelf(dict):
@@ -199,6 +205,64 @@ class Shelf(dict):
         forged = {name: entry.pack(name, change(entry.unpack(name, data))) for name, data in self.items()}
         assert forged != self
         self.update(forged)
+
+
+@pytest.mark.parametrize("fault", [429, 500, 503, "hang up"])
+def test_passing_errors_lose_nothing(team, fault):
+    """Every other request fails."""
+    shelf = Shelf()
+
+    def behave(handler):
+        if len(handler.server.requests) % 2 == 0:
+            shelf(handler)
+        elif fault != "hang up":
+            handler.answer(fault)
+
+    with servers.web_server(behave) as server:
+        team.env["SASSWRAP_CACHE_REMOTE"] = server.url
+        mark(team)
+        forget(team)
+        assert mark(team) == ("hit", "good") and remote_stats(team)["errors"] == 0
+
+
+@pytest.mark.parametrize(("method", "status"), [("GET", 400), ("GET", 500), ("PUT", 403), ("PUT", 413)])
+def test_one_refused_key_leaves_the_store_on(team, method, status):
+    shelf, refused = Shelf(), {}
+
+    def behave(handler):
+        is_refused = handler.command == method and refused.setdefault("path", handler.path) == handler.path
+        handler.answer(status) if is_refused else shelf(handler)
+
+    with servers.web_server(behave) as server:
+        team.env["SASSWRAP_CACHE_REMOTE"] = server.url
+        mark(team)
+        assert remote_stats(team)["errors"] and not remote_stats(team)["paused"]
+        mark(team, "-DNEXT")
+        forget(team)
+        assert mark(team, "-DNEXT") == ("hit", "good")
+
+
+def test_results_are_cleared_from_a_server_that_never_deletes(team):
+    shelf = Shelf()
+    with servers.web_server(lambda h: h.answer(405) if h.command == "DELETE" else shelf(h)) as server:
+        team.env["SASSWRAP_CACHE_REMOTE"] = f"{server.url}/ac"
+        mark(team)
+        team.run("sasswrap", "cache", "clear", "src/m.c")
+        assert mark(team) == ("miss", "good")
+
+
+def test_redis_with_a_private_authority_and_a_named_user(team, tmp_path):
+    user = ["--user", "ci", "on", f">{SECRET}2", "~sasswrap:*", "+get", "+set"]
+    with servers.redis(tmp_path, *user, secure=True) as url:
+        team.env["SASSWRAP_CACHE_REMOTE"] = url.replace(f":{SECRET}@", "ci@")
+        team.env["SASSWRAP_CACHE_REMOTE_TOKEN"] = f"{SECRET}2"
+        team.configure('[cache]\nremote_client_cert = "../cert.pem"\nremote_client_key = "../key.pem"')
+        mark(team)
+        assert remote_stats(team)["paused"] == "is not used for now: ConnectionError"
+        assert "`remote_ca`" in team.wrap("-c", "src/m.c", "-DNEW", SASSWRAP_CACHE_REMOTE_CA="missing.pem").stderr
+        for wanted in ("miss", "hit"):
+            forget(team)
+            assert mark(team, SASSWRAP_CACHE_REMOTE_CA=tmp_path / "cert.pem") == (wanted, "good")
 
 
 @pytest.mark.parametrize("lie", ["garbage", "swapped", "short", "shuffled", "command", "path"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import servers
 from support.project import APPLY
 from support.toolkits import need
 
@@ -71,4 +72,10 @@ def test_promise(project, case):
 
 @pytest.mark.parametrize("case", sorted(HERE.glob("gates/*.sh")), ids=lambda path: path.stem)
 def test_gate(project, case):
+    run(project, case)
+
+
+@pytest.mark.parametrize("case", sorted(HERE.glob("stores/*.sh")), ids=lambda path: path.stem)
+def test_store(project, case):
+    project.env |= servers.CLOSED | {"PATH": f"{project.env['PATH']}:{need(servers.BIN / 'redis-server').parent}"}
     run(project, case)

@@ -64,13 +64,18 @@ def _running(command, port, folder, env=None):
         server.wait()
 
 
+def certify(folder):
+    """Writes cert.pem, which is its own authority and serves clients too, and key.pem."""
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    make = [need(BIN / "openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject]
+    subprocess.run([*make, "-keyout", "key.pem", "-out", "cert.pem"], cwd=folder, check=True, capture_output=True)
+
+
 @contextmanager
 def nginx(folder):
     """Yields its plain and its secure URL. The certificate is cert.pem."""
     port, secure_port = free_port(), free_port()
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    make = [need(BIN / "openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject]
-    subprocess.run([*make, "-keyout", "key.pem", "-out", "cert.pem"], cwd=folder, check=True, capture_output=True)
+    certify(folder)
     (folder / "users").write_text(f"tester:{{PLAIN}}{SECRET}@/\n")
     (folder / "conf").write_text(NGINX.format(folder=folder, port=port, secure_port=secure_port, secret=SECRET))
     program = need(ROOT / ".toolkits/nginx/usr/sbin/nginx")
@@ -79,11 +84,16 @@ def nginx(folder):
 
 
 @contextmanager
-def redis(folder):
+def redis(folder, *more, secure=False):
+    """A secure one wants a client's certificate too."""
     port = free_port()
-    settings = ["--bind", "127.0.0.1", "--port", port, "--requirepass", SECRET, "--save", ""]
+    settings = ["--bind", "127.0.0.1", "--port", 0 if secure else port, "--requirepass", SECRET, "--save", "", *more]
+    if secure:
+        certify(folder)
+        settings += ["--tls-port", port, "--tls-cert-file", "cert.pem", "--tls-key-file", "key.pem"]
+        settings += ["--tls-ca-cert-file", "cert.pem"]
     with _running([need(BIN / "redis-server"), *settings], port, folder):
-        yield f"redis://:{SECRET}@127.0.0.1:{port}"
+        yield f"redis{'s' * secure}://:{SECRET}@127.0.0.1:{port}"
 
 
 @contextmanager
@@ -107,7 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.behave(self)
 
-    do_PUT = do_GET
+    do_PUT = do_DELETE = do_GET
 
     def answer(self, status, body=b"", **headers):
         self.send_response(status)

@@ -77,7 +77,11 @@ _CACHE_KEYS: dict[str, Callable[[object], object]] = {
     "remote_token": _text,
     "remote_read_only": _switch,
     "remote_timeout": _seconds,
+    "remote_ca": _text,
+    "remote_client_cert": _text,
+    "remote_client_key": _text,
 }
+_FILES = ("remote_ca", "remote_client_cert", "remote_client_key")
 _SECRET = ("remote", "remote_token")
 
 
@@ -90,6 +94,9 @@ class CacheSettings:
     remote_token: str | None = None
     remote_read_only = False
     remote_timeout = 5.0
+    remote_ca: str | None = None
+    remote_client_cert: str | None = None
+    remote_client_key: str | None = None
 
     def __init__(self, document: Document | None) -> None:
         self.base_dir: list[str] = []
@@ -98,7 +105,8 @@ class CacheSettings:
         if document:
             for key, value in document.section("cache", _CACHE_KEYS).items():
                 try:
-                    setattr(self, key, _CACHE_KEYS[key](value))
+                    parsed = _CACHE_KEYS[key](value)
+                    setattr(self, key, document.resolve(str(parsed)) if key in _FILES else parsed)
                 except ValueError as wanted:
                     raise document.error(("cache", key), f"{key} must be {wanted}.") from None
             self.dir = document.resolve(self.dir)
@@ -111,6 +119,16 @@ class CacheSettings:
                     given = "" if key in _SECRET else f", not '{text}'"
                     raise Error(f"{name} must be {wanted}{given}.") from None
         self.dir, *self.base_dir = (os.path.abspath(os.path.expanduser(path)) for path in (self.dir, *self.base_dir))
+
+    @property
+    def client_certificate(self) -> tuple[str, str] | None:
+        """The files of the certificate and of its key, which may be the same."""
+        certificate = self.remote_client_cert
+        return (certificate, self.remote_client_key or certificate) if certificate else None
+
+    def unreadable_files(self) -> list[str]:
+        """The keys that name a certificate or a key which cannot be read."""
+        return [key for key in _FILES if (path := getattr(self, key)) and not os.access(path, os.R_OK)]
 
     @property
     def remote_shown(self) -> str | None:

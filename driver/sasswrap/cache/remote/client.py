@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-import threading
+import logging
 import time
 import warnings
 from collections.abc import Callable
@@ -11,16 +11,22 @@ from functools import cached_property
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from sasswrap import files, process
 from sasswrap.cache import entry
 from sasswrap.cache.remote.pause import Pause
-from sasswrap.cache.remote.server import MAX_BYTES, Refused, Server
+from sasswrap.cache.remote.server import MAX_BYTES, Refused, Server, reason_for
 from sasswrap.cache.store import Store
 from sasswrap.config.settings import REMOTES
 
 _TOO_SLOW = "it was too slow"
+_PROBE = files.digest(b"sasswrap probe")
 _KEPT_IN_HAND = 2 / 3
 _SHARE_OF_COMPILE_TIME = 0.25
 _LONGEST_STEP_SECONDS = 20  # The server tells how long a step took, so that cannot be taken on trust.
+
+
+class _KeyRefused(Exception):
+    """The server has failed for one key, and works for another."""
 
 
 class Connection:
@@ -28,42 +34,60 @@ class Connection:
 
     def __init__(self, connect: Callable[[], Server]) -> None:
         self._connect = connect
-        self.damaged = 0
+        self.faults = 0
+        """The entries that were damaged or refused."""
 
     @cached_property
     def _server(self) -> Server:
         return self._connect()
 
     def get(self, key: str) -> list[bytes] | None:
-        data = self._server.get(key)
+        try:
+            data = self._server.get(key)
+        except Exception:
+            self._server.get(_PROBE)  # If this fails too, the fault is the server's and not the key's.
+            data = b""
         parts = None if data is None else entry.unpack(key, data)
-        self.damaged += data is not None and parts is None
+        self.faults += data is not None and parts is None
         return parts
 
     def put(self, key: str, parts: list[bytes]) -> None:
-        if len(data := entry.pack(key, parts)) <= MAX_BYTES:
+        """Raises `_KeyRefused`, so that no index is sent for a blob that is not there."""
+        if len(data := entry.pack(key, parts)) > MAX_BYTES:
+            raise _KeyRefused
+        try:
             self._server.put(key, data)
+        except Exception:
+            self._server.put(_PROBE, entry.pack(_PROBE, []))
+            raise _KeyRefused from None
 
     def delete(self, keys: list[str]) -> None:
         for key in keys:
-            self._server.delete(key)
+            try:
+                self._server.delete(key)
+            except Exception:  # Some servers, such as bazel-remote, never delete. An empty entry is a miss too.
+                self._server.put(key, entry.pack(key, []))
 
 
 class _Worker:
-    """Runs jobs in order on a thread that the process does not wait for. After a failure it runs no more."""
+    """Runs jobs in order on a thread of its own. After a failure of the server it runs no more."""
 
     def __init__(self, connect: Callable[[], Server]) -> None:
         self.connection = Connection(connect)
         self.jobs: SimpleQueue[Callable[[Connection], Any]] = SimpleQueue()
         self.results: SimpleQueue[Any] = SimpleQueue()
-        threading.Thread(target=self._work, daemon=True).start()
+        process.start_thread(self._work)
 
     def _work(self) -> None:
-        try:
-            while True:
+        while True:
+            try:
                 self.results.put(self.jobs.get()(self.connection))
-        except Exception as error:
-            self.results.put(error)
+            except _KeyRefused:
+                self.connection.faults += 1
+                self.results.put(False)
+            except Exception as error:
+                self.results.put(error)
+                return
 
 
 class Remote:
@@ -102,11 +126,9 @@ class Remote:
         if not (was_useful or self._reading.reason) and self._allowance < _KEPT_IN_HAND * self._settings.remote_timeout:
             self._fail(self._reading, _TOO_SLOW)
         while self._unsent and not (self._reading.reason or self._writing.reason):
-            self._wait(self._writing)
+            self.writes += self._wait(self._writing) is not False and not self._writing.reason
             self._unsent -= 1
-            self.writes += not self._writing.reason
-        if reader := self._workers.get(self._reading):
-            self.errors += reader.connection.damaged
+        self.errors += sum(worker.connection.faults for worker in self._workers.values())
         self.prolong_pauses()
 
     def prolong_pauses(self) -> None:
@@ -119,14 +141,20 @@ class Remote:
         if use not in self._workers:
             settings, url = self._settings, self._settings.remote or ""
             kind = REMOTES[url.partition("://")[0]]
-            warnings.simplefilter("ignore")  # A library's advice must not show among the compiler's messages.
+            if unreadable := settings.unreadable_files():
+                self.warning = f"needs the file that `{unreadable[0]}` names, which cannot be read"
+                self._fail(self._reading, f"the file of `{unreadable[0]}` cannot be read")
+                return False
+            # A library's advice and its log must not show among the compiler's messages.
+            warnings.simplefilter("ignore")
+            logging.getLogger().addHandler(logging.NullHandler())
             try:
                 server: type[Server] = importlib.import_module(f"sasswrap.cache.remote.{kind}").Server
             except ImportError:
                 self.warning = f"needs sasswrap's `{kind}` extra. Install that, or remove `remote`"
                 self._fail(self._reading, f"sasswrap's `{kind}` extra is not installed")
                 return False
-            self._workers[use] = _Worker(lambda: server(url, settings.remote_token, settings.remote_timeout))
+            self._workers[use] = _Worker(lambda: server(url, settings))
         self._workers[use].jobs.put(job)
         return True
 
@@ -139,8 +167,7 @@ class Remote:
         self._allowance -= time.monotonic() - start
         if not isinstance(result, Exception):
             return result
-        # A library's message can quote the URL or a header, and so a secret.
-        return self._fail(use, str(result) if isinstance(result, Refused) else type(result).__name__)
+        return self._fail(use, reason_for(result))
 
     def _fail(self, use: Pause, reason: str) -> None:
         self.errors += 1

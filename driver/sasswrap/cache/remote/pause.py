@@ -20,7 +20,8 @@ class Pause:
 
     def __init__(self, store: Store, what: str) -> None:
         settings, self._store = store.settings, store
-        name = PREFIX + files.digest(ascii([settings.dir, settings.remote, settings.remote_token, what]).encode())[:8]
+        access = [settings.remote, settings.remote_token, settings.remote_ca, settings.client_certificate]
+        name = PREFIX + files.digest(ascii([settings.dir, access, what]).encode())[:8]
         self._paths = [os.path.join(tempfile.gettempdir(), f"sasswrap-{os.geteuid()}-{name}")]
         if not settings.read_only:
             self._paths.insert(0, os.path.join(settings.dir, name))

@@ -8,24 +8,26 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from sasswrap.cache.remote.server import CHUNK, Refused, gather
+from sasswrap.cache.remote.server import CHUNK, RETRIES, Refused, gather
+from sasswrap.config.settings import CacheSettings
 
 # A reader who may not list the bucket gets AccessDenied for a missing key.
 _MISSING = ("NoSuchKey", "AccessDenied")
 
 
 class Server:
-    def __init__(self, url: str, token: str | None, timeout: float) -> None:
+    def __init__(self, url: str, settings: CacheSettings) -> None:
         self._bucket, _, self._folder = url.partition("://")[2].partition("/")
         config = Config(
-            connect_timeout=timeout,
-            read_timeout=timeout,
-            retries={"total_max_attempts": 1},
+            connect_timeout=settings.remote_timeout,
+            read_timeout=settings.remote_timeout,
+            retries={"mode": "standard", "max_attempts": RETRIES},
+            client_cert=settings.client_certificate,
             # Entries have their own checksum, and not every server knows Amazon's.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )
-        self._client = boto3.Session().client("s3", config=config)
+        self._client = boto3.Session().client("s3", config=config, verify=settings.remote_ca)
 
     def _place(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": posixpath.join(self._folder, key)}
