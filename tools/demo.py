@@ -37,7 +37,7 @@ def build(name: str, *make_flags: str, **variables: str) -> float:
     make = ["make", "--no-print-directory", "-C", str(EXAMPLE)]
     subprocess.run([*make, "-s", "clean"], check=True)
     start = time.monotonic()
-    done = subprocess.run([*make, *make_flags, "CC=sasswrap-nvcc"], env=os.environ | variables, check=False)
+    done = subprocess.run([*make, *make_flags, "NVCC=sasswrap-nvcc"], env=os.environ | variables, check=False)
     require(done.returncode == 0, "the example did not build. sm_120 needs nvcc 12.8 or later")
     shutil.copy(EXAMPLE / "sgemm", WORK / name)
     return time.monotonic() - start
@@ -78,7 +78,7 @@ def main() -> None:
     heading("Build examples/sgemm with the real compiler alone, to compare with")
     print(f"{build('plain', '-s', SASSWRAP_DISABLE='1'):.1f} s")
 
-    heading("make CC=sasswrap-nvcc")
+    heading("make NVCC=sasswrap-nvcc")
     cold = build("patched", SASSWRAP_VERBOSE="1")
 
     heading("What cuobjdump and nvdisasm find in the linked program")

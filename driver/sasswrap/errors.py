@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 
 class Error(Exception):
     """Bad usage or input. The message names the file, the cause and the next step."""
@@ -19,11 +21,19 @@ class Damaged(Error):
     """A binary is truncated or malformed. Whoever knows the file's name adds it."""
 
 
-def suggest(word: str, valid: list[str]) -> str:
-    """A sentence that offers the valid name nearest to `word`."""
-    import difflib
+def near(word: str, valid: Iterable[str]) -> str | None:
+    """The valid name that is one slip of the fingers from `word`, or two from a word of six letters or more."""
+    from rapidfuzz.distance import OSA
 
-    if not valid:
-        return "There are none."
-    nearest = difflib.get_close_matches(word.lower(), valid, n=1, cutoff=0)[0]
-    return f"Did you mean '{nearest}'?"
+    def distance(name: str) -> int:
+        return OSA.distance(word, name, processor=lambda text: text.lower().replace("_", "-"))
+
+    nearest = min(valid, key=distance, default=None)
+    return nearest if nearest and distance(nearest) <= (2 if len(word) >= 6 else 1) else None
+
+
+def suggest(word: str, valid: Collection[str]) -> str:
+    """A sentence that offers a near spelling of `word`, or else lists the valid names."""
+    if name := near(word, valid):
+        return f"Did you mean '{name}'?"
+    return f"The choices are {', '.join(sorted(set(valid)))}." if valid else "There are none."

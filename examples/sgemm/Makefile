@@ -1,4 +1,5 @@
-CC = nvcc
+NVCC = nvcc
+CC = $(NVCC)
 ARCHS = 80 90 120
 CFLAGS = -O3 $(foreach sm,$(ARCHS),-gencode arch=compute_$(sm),code=sm_$(sm))
 OBJECTS = main.o sgemm.o

@@ -41,6 +41,14 @@ def test_every_verb_has_an_example_that_parses(verb):
     assert parser.parse_args(shlex.split(example[1], comments=True)).run
 
 
+def test_help_groups_every_verb_by_job_and_fits_a_terminal(project):
+    shown = project.run("sasswrap", "--help").stdout
+    assert re.findall(r"^  (\w+)  +\w", shown, re.MULTILINE) == list(main.VERBS)
+    assert re.search(r"^guard kernels:\n  inspect .*\n  diff .*\n\n", shown, re.MULTILINE)
+    assert max(map(len, shown.splitlines())) <= 80
+    assert project.run("sasswrap", status=2).stderr == shown
+
+
 COMPLETIONS = {
     "rep": ["report"],
     "nv": ["nvcc"],

@@ -1,1 +1,1 @@
-"""The verbs of `sasswrap`. Each is one file with `configure` and `run`, and one row in `main.VERBS`."""
+"""The verbs of `sasswrap`. Each is one file with `configure` and `run`, and one row in `verbs.GROUPS`."""

@@ -8,17 +8,18 @@ from collections.abc import Collection
 
 from sasswrap import __version__
 from sasswrap.cli import progress, terminal
-from sasswrap.cli.verbs import VERBS
+from sasswrap.cli.verbs import GROUPS, VERBS
 from sasswrap.compilers.registry import TOOLS
 from sasswrap.errors import Error, suggest
 
 _EPILOG = """\
-To patch as you build, put sasswrap-nvcc where nvcc was and add a sasswrap.toml:
+To cache a build and run passes in it, put sasswrap-nvcc where nvcc was:
   sasswrap init
-  make CC=sasswrap-nvcc
+  make NVCC=sasswrap-nvcc
   sasswrap report
 
-`sasswrap nvcc -c kernel.cu` is the launcher form, as with ccache. `sasswrap VERB --help` has an example of each verb.
+`sasswrap nvcc -c kernel.cu` works too, as with ccache.
+`sasswrap VERB --help` ends with an example.
 """
 
 
@@ -27,27 +28,37 @@ def run(args: list[str]) -> int:
         args = [*args[1:2], "--help"]
     if args and args[0] not in VERBS and not args[0].startswith("-"):
         raise Error(f"unknown verb or compiler {args[0]!r}. {suggest(args[0], [*VERBS, *TOOLS])}")
-    options = parsers(args[:1])[0].parse_args(args)
+    parser = parsers(args[:1])[0]
+    if not args:
+        parser.exit(Error.status, parser.format_help())
+    options = parser.parse_args(args)
     terminal.mode = options.color
     with progress.following(args):
         status: int = options.run(options)
     return status
 
 
+def _description() -> str:
+    lines = ["Cache, check and patch the device code that GPU compilers emit."]
+    for job, verbs in GROUPS.items():
+        lines += ["", f"{job}:", *(f"  {name:<12}{summary}" for name, summary in verbs.items())]
+    return "\n".join(lines)
+
+
 def parsers(loaded: Collection[str]) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The command's own, and each verb's. Only the verbs in `loaded` are imported and get their options."""
     parser = argparse.ArgumentParser(
         prog="sasswrap",
-        description="Patch, check and cache the device code that GPU compilers emit.",
+        usage="sasswrap VERB [ARG ...]\n       sasswrap COMPILER [ARG ...]",
+        description=_description(),
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"sasswrap {__version__}")
-    verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
+    verbs = parser.add_subparsers(prog="sasswrap", metavar="VERB", required=True, help=argparse.SUPPRESS)
     for name, summary in VERBS.items():
         verb = verbs.add_parser(
             name,
-            help=summary,
             description=f"{summary[0].upper()}{summary[1:]}.",
             formatter_class=argparse.RawDescriptionHelpFormatter,  # An example stays on one line, to be copied.
         )

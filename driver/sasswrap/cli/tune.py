@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--write", action="store_true", help="also add the blocks to the config")
     add("--state", default=".sasswrap-tune.jsonl", metavar="FILE", help="for the timings (default: %(default)s)")
     add("--restart", action="store_true", help="do not go on with a search that was stopped")
-    parser.epilog = "Example: sasswrap tune --build 'make CC=sasswrap-nvcc' --bench ./sgemm --fn '*gemm*'"
+    parser.epilog = "Example: sasswrap tune --build 'make NVCC=sasswrap-nvcc' --bench ./sgemm --fn '*gemm*'"
 
 
 def run(options: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 from sasswrap.config import selectors, settings
 from sasswrap.config.document import Document
 from sasswrap.config.lines import KeyPath
-from sasswrap.errors import suggest
+from sasswrap.errors import near, suggest
 
 _TOP_KEYS = ("requires", "plugins", "plugin_timeout", "link_wrapped", "cache", "tools", "pass")
 BLOCK_KEYS = ("name", "mode", "id", "inputs", "required", "when", "unless", *selectors.DIRECT_KEYS)
@@ -63,9 +63,7 @@ def read(document: Document) -> Config:
 
 def _block(document: Document, where: KeyPath, table: dict[str, Any]) -> Block:
     if "name" not in table:
-        import difflib
-
-        for key in difflib.get_close_matches("name", [key for key in table if key not in BLOCK_KEYS], n=1):
+        if key := near("name", [key for key in table if key not in BLOCK_KEYS]):
             raise document.error((*where, key), f"unknown key {key!r} in pass. Did you mean 'name'?")
         raise document.error(where, "this pass has no name. `sasswrap passes` lists the names.")
     name = _word(document, where, table, "name", "")

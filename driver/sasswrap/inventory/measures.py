@@ -34,7 +34,7 @@ def rules(options: Iterable[str]) -> dict[str, Tolerance]:
         if not (rule := _RULE.fullmatch(text)):
             raise Error(f"--fail-on cannot read '{text}'. A tolerance is a number or a percentage, as in size=5%.")
         if (key := rule[1].lower()) not in KEYS:
-            raise Error(f"--fail-on has no key '{key}'. {suggest(key, list(KEYS))} The keys are {', '.join(KEYS)}.")
+            raise Error(f"--fail-on has no key '{key}'. {suggest(key, KEYS)}")
         found[key] = Tolerance(float(rule[2] or 0), bool(rule[3]))
     return found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from sasswrap.errors import suggest
+from sasswrap.errors import near
 from sasswrap.ir.regions.nodes import Function, Instruction, Invalid, Resource, Variable
 from sasswrap.ir.regions.operations import ARITHMETIC
 from sasswrap.ir.regions.tokens import Tokens
@@ -152,8 +152,8 @@ class StepParser:
             return self._literal(type_)
         if not NAME.fullmatch(op := tokens.peek()[:40]):
             raise tokens.unexpected("an operation")
-        nearest = suggest(op, sorted([*ARITHMETIC, *_OTHERS]))
-        raise Invalid(line, f"{op} is not an operation ({nearest[0].lower()}{nearest[1:]})")
+        meant = near(op, sorted([*ARITHMETIC, *_OTHERS]))
+        raise Invalid(line, f"{op} is not an operation" + (f" (did you mean '{meant}'?)" if meant else ""))
 
     def _literal(self, type_: Type) -> Instruction:
         tokens, line, numbers = self.tokens, self.tokens.line, []
