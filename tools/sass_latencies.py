@@ -1,4 +1,14 @@
-"""Learns each architecture's latencies from the schedules in compiled libraries, and writes them into the package."""
+"""Learns each architecture's latencies from the schedules in compiled libraries, and writes them into the package.
+
+For each kind of result and each kind of use, it records the fewest cycles that compiled code leaves between them. That
+is the latency only if the compiler was waiting for this result, so it is enforced only where enough distinct pairs show
+such a wait. Other pairs get the least figure of that result. A unit needs barriers if compiled code never uses its
+result without one.
+
+The tables come from one function in 20, plus those with rare opcodes, of nvjpeg, cuBLAS, cuRAND, cuSPARSE and three NPP
+libraries, and from our own kernels: 17 million instructions. The shipped tables were learned library by library, so one
+run of this program gives slightly different ones.
+"""
 
 from __future__ import annotations
 

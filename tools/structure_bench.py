@@ -1,4 +1,4 @@
-"""Times structurize and break-flags on inputs of growing size, and prints the table in docs/shader-structure.md."""
+"""Times structurize and break-flags on inputs of growing size, and prints figures for docs/shader-passes.md."""
 
 from __future__ import annotations
 

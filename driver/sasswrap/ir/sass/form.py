@@ -120,7 +120,21 @@ class OperandForm:
 
 
 class Form:
-    """Read from a row of a table; docs/sass.md gives the layout."""
+    """A form as a table holds it.
+
+    A table is `tables/sm_NN.jsonl.zst`: a line that lists the opcodes, then a line of forms for each. A choice is
+    `[mask, keys, entries]`. These are the keys of a form:
+
+    - `mnemonic`, `mask`, `bits`: a word is of this form if it has `bits` under `mask`, and each choice has it.
+    - `excluded`: masks and values that belong to another form, such as a `PT` that nvdisasm leaves out.
+    - `guard`, `modifiers`: the guard's register file, and a choice.
+    - `operands`: for each, a choice of templates such as `-|<R>|`, and a field for each slot. A field is a kind, a
+      base, and weighted runs of bits.
+    - `accesses`: a choice of directions and widths.
+    - `reuse`, `barriers`, `specific`: the operand that each reuse flag marks, the barriers that it can set, and
+      whether it needs a chip such as sm_90a.
+    - `carried`: silent bits that vary in real code.
+    """
 
     def __init__(self, row: dict[str, Any], zero: int) -> None:
         self.zero = zero
