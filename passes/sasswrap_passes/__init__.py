@@ -17,6 +17,7 @@ PASSES = {
     "natural-yield": "sasswrap_passes.sass.natural_yield:NaturalYield",
     "patch": "sasswrap_passes.sass.patch:Patch",
     "promote": "sasswrap_passes.shader.promote:Promote",
+    "ptxas-options": "sasswrap_passes.ptx.ptxas_options:PtxasOptions",
     "scalar-to-uniform": "sasswrap_passes.sass.scalar_to_uniform:ScalarToUniform",
     "simplify": "sasswrap_passes.shader.simplify:Simplify",
     "specialise": "sasswrap_passes.shader.specialise:Specialise",

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from gpu_check.__main__ import GRAFTS, KERNELS, NOTHING_RAN, PASSES
+from gpu_check.__main__ import KERNELS, NOTHING_RAN, PASSES
 from support.project import Project
 from support.toolkits import DATA, ROOT, tool
 
@@ -86,15 +86,11 @@ def test_builds_a_folder_that_needs_only_the_driver(project, stand_in):
     for kernel in KERNELS:
         cubins = sorted((project / "out/sm_80").glob(f"{kernel.name}.*cubin"))
         listing = project.run(tool("cuobjdump"), "-res-usage", cubins[-1]).stdout
-        assert len(cubins) == 1 + len(PASSES) + len(GRAFTS) and f"Function {kernel.name}:" in listing
+        assert len(cubins) == 1 + len(PASSES) and f"Function {kernel.name}:" in listing
 
     (project / "out").rename(project / "moved")
     found = rows(project.run("moved/gpu-check", "128", LD_LIBRARY_PATH=stand_in.dir, GPU="80", PATH="").stdout)
-    assert {name for (_, name), result in found.items() if result.startswith("same bits")} == {
-        "(plain)",
-        *PASSES,
-        *GRAFTS,
-    }
+    assert {name for (_, name), result in found.items() if result.startswith("same bits")} == {"(plain)", *PASSES}
     assert found["separable", "natural-yield"].startswith("same bits")
     assert found["reduction", "max-registers"].startswith("not run")
     usage = project.run(tool("cuobjdump"), "-res-usage", "moved/sm_80/spilling.launch-bounds_shared.cubin").stdout

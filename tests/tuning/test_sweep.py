@@ -9,7 +9,6 @@ import tomlkit
 
 from sasswrap.errors import Error
 from sasswrap.tuning.sweep import nvidia
-from sasswrap.tuning.sweep.rows import BuiltInPasses
 from support import amd, in_process, tunable
 from support.assembling import assemble, ptx_of
 from support.project import gencode
@@ -96,8 +95,7 @@ def test_a_source_stands_for_the_ptx_that_the_last_build_made_of_it(project):
     assert [(k["function"], k["arch"]) for k in project.json("sweep", "k.cu")["kernels"]] == [("named", "sm_86")]
 
 
-def test_with_a_pass_for_them_the_options_of_ptxas_get_rows(project, monkeypatch):
-    monkeypatch.setattr(BuiltInPasses, "has", lambda *_: True)
+def test_the_options_of_ptxas_get_rows(project, monkeypatch):
     ptx = ptx_of((DATA / "sgemm.cu").read_text()).replace(b".maxntid 256, 1, 1", b".maxnreg 128")
     monkeypatch.setattr(nvidia, "CAPS", ())
     monkeypatch.setattr(nvidia, "HINTS", ())

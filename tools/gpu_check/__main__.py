@@ -13,8 +13,6 @@ from pathlib import Path
 
 from sass_moves import shuffle
 from sasswrap.containers.cubin import Cubin
-from sasswrap.ir.ptx.donors import donors
-from sasswrap.ir.ptx.options import Options
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -29,15 +27,13 @@ PASSES = {
     "launch-bounds": "max_threads = 256\nmin_blocks = 4",
     "launch-bounds_shared": "max_threads = 256\nmin_blocks = 4\nspill_to_shared = true",
     "cache-hints": 'eviction = "no_allocate"\nprefetch = 128',
+    "ptxas-options_O1": 'flags = ["-O1"]',
+    "ptxas-options_registers": 'flags = ["-maxrregcount=48", "--register-usage-level=0"]',
+    "ptxas-options_cutlass": "cutlass = true",
     **{f"move-loads_up{by}": f"by = {-by}\nexperimental = true" for by in (1, 8, 64)},
     **{f"move-loads_down{by}": f"by = {by}\nexperimental = true" for by in (1, 8, 64)},
 }
 """The options of each row. Its name is that of the pass, and after a `_` what tells it from the pass's other rows."""
-GRAFTS = {
-    "ptxas-options_O1": Options.of(["-O1"]),
-    "ptxas-options_registers": Options.of(["-maxrregcount=48", "--register-usage-level=0"]),
-    "ptxas-options_cutlass": Options(cutlass=True),
-}
 NEIGHBOUR = HERE / "kernels" / "neighbour.cuh"
 
 
@@ -67,17 +63,10 @@ def nvcc(config: Path, *args: str | Path) -> None:
 def compile_row(kernel: Kernel, name: str, sm: str, cubin: Path, scratch: Path) -> None:
     """A cubin alone, with no PTX that a driver could run in its place."""
     config, flags = scratch / f"{name or 'plain'}.toml", (f"-arch=sm_{sm}", "-O3", *kernel.flags)
-    if name in GRAFTS:
-        ptx, plain = scratch / f"{kernel.name}.{sm}.ptx", cubin.with_name(f"{kernel.name}.cubin").read_bytes()
-        if len(kernel.sources) == 1:
-            nvcc(scratch / "plain.toml", *flags, "-include", NEIGHBOUR, "-ptx", *kernel.sources, "-o", ptx)
-            (donor,) = donors(ptx.read_bytes(), [], {kernel.name: GRAFTS[name]})
-            ptx.write_bytes(donor.ptx)
-            nvcc(scratch / "plain.toml", *flags, *(f"-Xptxas={f}" for f in donor.flags), "-cubin", ptx, "-o", cubin)
-            plain = donor.graft(plain, cubin.read_bytes())
-        cubin.write_bytes(plain)
-    elif len(kernel.sources) == 1:
+    if len(kernel.sources) == 1:
         nvcc(config, *flags, "-include", NEIGHBOUR, "-cubin", *kernel.sources, "-o", cubin)
+    elif name.startswith("ptxas-options"):  # The pass refuses relocatable code.
+        cubin.write_bytes(cubin.with_name(f"{kernel.name}.cubin").read_bytes())
     else:
         units = [scratch / f"{source.stem}.{sm}.cubin" for source in kernel.sources]
         for source, unit in zip(kernel.sources, units, strict=True):
@@ -95,7 +84,7 @@ def build_kernel(kernel: Kernel, sm: str, folder: Path, scratch: Path) -> str:
     """Returns a line on what the passes did."""
     plain, changed = folder / f"sm_{sm}" / f"{kernel.name}.cubin", []
     compile_row(kernel, "", sm, plain, scratch)
-    for name in (*PASSES, *GRAFTS):
+    for name in PASSES:
         compile_row(kernel, name, sm, cubin := plain.with_suffix(f".{name}.cubin"), scratch)
         if instructions(cubin) == instructions(plain):  # The runner passes over a copy of the plain cubin.
             cubin.write_bytes(plain.read_bytes())

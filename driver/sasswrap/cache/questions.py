@@ -22,6 +22,7 @@ class Questions:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._unconfirmed: list[tuple[Question, Answer]] = []
+        session.confirm_answers = self.confirm
 
     def ask(self, question: Question) -> Answer:
         session = self._session

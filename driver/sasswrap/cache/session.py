@@ -70,6 +70,8 @@ class Session:
         self.facts: set[Fact] = set()
         """These are about files. What the call depends on in the caller's environment is in `variables`."""
         self.variables = {"PATH", "PWD", *key.LOADER, *key.message_variables()}
+        self.confirm_answers: Callable[[], None] = lambda: None
+        """This must be called before a program starts that a remembered answer has named. Raises `Outdated`."""
         self._blobs: dict[str, bytes] = {}
         self._stored: set[str] = set()
         self._waiting: deque[Callable[[], object]] = deque()

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sasswrap import files
 from sasswrap.compilers import locate, options
 from sasswrap.compilers.invocation import Invocation
-from sasswrap.graph.actions import Action, Command, Deliver
-from sasswrap.graph.device_code import Handover, Unit
+from sasswrap.graph.actions import Command, Deliver
+from sasswrap.graph.device_code import Assembling, Handover, Unit
 from sasswrap.graph.model import Ask, Graph, Unfamiliar, can_write, diverted
 
 _FLAGS = """
@@ -35,7 +34,8 @@ class Ptxas(Invocation):
         self.options, self.option_files = options.scan(args, self.table.match)
         self.inputs = self.values(options.INPUT)
         # The value of a flag that the table lacks looks like an input, but names no file.
-        self.sources = [path for path in self.inputs if os.path.exists(path)] or self.inputs
+        self._files = [path for path in self.inputs if os.path.exists(path)]
+        self.sources = self._files or self.inputs
         self.device_sources = self.sources[:1] or ["-"]
         self.products = {self.last("-o") or "elf.o": self.device_sources}
         self.is_query = not args or self.has("-h", "-V", "-arch-ls", "-version-ls")
@@ -51,6 +51,28 @@ class Ptxas(Invocation):
             files.emit(1, f"sasswrap passes {digest}\n".encode())
         return status
 
+    def feed(self, tool: str | None, path: str, edited: str, source: str, arch: str | None) -> Handover:
+        """PTX on its way to a ptxas with these flags."""
+        others = (o for o in self.options if o.name not in ("-o", "-arch") and not self._names_code(o))
+        limit = self.last("-maxrregcount") or ""
+        return Handover(
+            inputs=(path,),
+            outputs=(edited,),
+            kind="ptx",
+            source=source,
+            arch=arch,
+            max_registers=int(limit) if limit.isdecimal() else None,
+            toolchain=tool,
+            llvm_options=tuple(word for option in others for word in option.words),
+        )
+
+    def _names_code(self, option: options.Option) -> bool:
+        """A temporary file of nvcc's is not there yet, and only its ending tells it from the value of a flag."""
+        value = option.value or ""
+        return option.name == "-ias" or (
+            option.name == options.INPUT and (value in self._files or value[-4:] == ".ptx")
+        )
+
     def graph(self, tool: str, scratch: str, ask: Ask) -> Graph:
         (output,), (source,) = self.products, self.device_sources
         if not can_write(output):
@@ -61,27 +83,25 @@ class Ptxas(Invocation):
         argv = (tool, *given, *([] if self.has("-o") else ["-o", cubin]))
         texts = list(filter(os.path.isfile, self.sources))
         edited = {path: diverted(path, scratch, f"edited-{number}") for number, path in enumerate(texts)}
-        arch, limit = self.last("-arch"), max_registers(argv)
-        actions: list[Action] = [
-            Handover(inputs=(path,), outputs=(new,), kind="ptx", source=source, arch=arch, max_registers=limit)
-            for path, new in edited.items()
-        ]
+        arch, env = self.last("-arch"), locate.variables_for(tool)
+        feeds = [self.feed(tool, path, new, source, arch) for path, new in edited.items()]
         if self.has("-ias") or "-" in self.inputs or any(map(os.path.exists, set(self.sources) - set(texts))):
-            actions.append(_TextInNoFile(kind="ptx", source=source, arch=arch))
+            feeds.append(_TextInNoFile(kind="ptx", source=source, arch=arch))
         assemble = Command(
             name="ptxas",
             argv=argv,
-            env=locate.variables_for(tool),
+            env=env,
             inputs=tuple(texts),
             outputs=(cubin,),
             anonymous=(*texts, cubin),  # A JIT compiler gives both new names each time.
             substitutes=tuple(edited.items()),
         )
+        first = assembling(feeds, env)
         return Graph(
             (
-                *actions,
+                *feeds,
                 assemble,
-                Handover(inputs=(cubin,), outputs=(cubin,), kind="cubin", source=source, assembled_by=assemble),
+                Handover(inputs=(cubin,), outputs=(cubin,), kind="cubin", source=source, assembled_by=first),
                 Unit(inputs=(cubin,), outputs=(cubin,), source=source),
                 Deliver(inputs=(cubin,), outputs=(output,), stream=None),
             )
@@ -94,7 +114,11 @@ class _TextInNoFile(Handover):
         return "its PTX is in no plain file. Put it in one"
 
 
-def max_registers(words: Sequence[str]) -> int | None:
-    """The -maxrregcount on a command line of ptxas."""
-    found = re.findall(r"\0--?maxrregcount[=\0](\d+)", "\0".join(["", *words]))
-    return int(found[-1]) if found else None
+def assembling(feeds: Sequence[Handover], env: tuple[tuple[str, str], ...]) -> Assembling | None:
+    """The run of ptxas that reads these, if they are one plain file."""
+    if len(feeds) != 1 or not (feed := feeds[0]).toolchain:
+        return None
+    (ptx,), (edited,) = feed.inputs, feed.outputs
+    return Assembling(
+        program=feed.toolchain, arch=feed.arch, flags=feed.llvm_options, env=env, ptx=ptx, edited_ptx=edited
+    )

@@ -23,9 +23,9 @@ class Image:
     max_registers: int | None = None
     """For PTX, the limit on the command line of the ptxas that will compile it."""
     toolchain: str | None = None
-    """For LLVM IR, the program that made it. LLVM's other tools are beside that."""
+    """For LLVM IR, the program that made it, beside which are LLVM's other tools. For PTX, the build's ptxas."""
     llvm_options: tuple[str, ...] = ()
-    """What that program was given for LLVM itself."""
+    """What that program was given for LLVM itself, or the flags of ptxas."""
 
 
 @dataclass(frozen=True)

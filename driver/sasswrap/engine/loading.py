@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from sasswrap import files
 from sasswrap.config.schema import BLOCK_KEYS
 from sasswrap.engine.options import Option, options_of
-from sasswrap.engine.passes import ConfiguredPass, FunctionPass, ImagePass, ModulePass, Pass, kinds_of
+from sasswrap.engine.own_code import BUILT_IN_PACKAGE
+from sasswrap.engine.passes import ConfiguredPass, FunctionPass, GraftPass, ImagePass, ModulePass, Pass, kinds_of
 from sasswrap.ir.kinds import KINDS
 
 _BASES = (ConfiguredPass, FunctionPass, ModulePass, ImagePass)
@@ -38,7 +39,7 @@ def passes_in(path: str) -> list[type[Pass]]:
 
 
 def prepared(cls: type) -> type[Pass]:
-    if not issubclass(cls, _BASES):
+    if not issubclass(cls, (*_BASES, GraftPass) if cls.__module__.startswith(f"{BUILT_IN_PACKAGE}.") else _BASES):
         raise TypeError(f"{cls.__name__} is no FunctionPass, ModulePass or ImagePass")
     if not set(kinds_of(cls)) <= set(KINDS):
         raise TypeError(f"{cls.__name__} is for {cls.kind!r} images, and the kinds are {', '.join(KINDS)}")

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from sasswrap.ir.ptx.options import Options
 
 
 class Decline(Exception):
@@ -152,4 +155,14 @@ class ImagePass(Pass):
     """Turns the bytes of a whole image into new ones."""
 
     def transform(self, job: Job) -> bytes:
+        raise NotImplementedError
+
+
+class GraftPass(Pass):
+    """For built-in passes: it names options of ptxas, with which a compile assembles the selected kernels again."""
+
+    def wants(self, function: Any) -> bool:
+        return bool(function.is_kernel)
+
+    def options(self, folder: str) -> Options:
         raise NotImplementedError

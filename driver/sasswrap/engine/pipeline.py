@@ -42,6 +42,9 @@ class Pipeline:
     def without(self, skipped: Sequence[str]) -> Pipeline:
         return replace(self, stages=[s for s in self.stages if not {s.block.id, s.block.name} & set(skipped)])
 
+    def without_grafts(self) -> Pipeline:
+        return replace(self, stages=[stage for stage in self.stages if not stage.grafts])
+
     def reports_only(self) -> Pipeline:
         return replace(self, stages=[stage for stage in self.stages if not stage.block.applies])
 

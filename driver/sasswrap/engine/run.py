@@ -28,6 +28,8 @@ Origins = Callable[[list[str]], Sequence[Origin | None]]
 None stands for a compile that is not known. With no entry at all the function is left out.
 """
 
+_NOT_ASSEMBLED_HERE = "it is compiled already, and the pass works only where sasswrap runs ptxas on a file of PTX"
+
 onlookers: list[Callable[[Place], None]] = []
 """Each is told of every image that is lifted, as a progress bar is."""
 
@@ -126,6 +128,19 @@ class FinishedImage:
         return run.findings
 
 
+def select(stage: Stage, module: Module, image: Image, place: Place, origin: Origin) -> set[int]:
+    """The indexes of the functions that a block selects in the output of one compile."""
+    return _StageRun(stage, image, place, []).select(module, lambda _: [origin])
+
+
+def unreached(stage: Stage, image: Image, place: Place, functions: list[str], why: str) -> list[Finding]:
+    """The findings of a block that cannot work on these functions. Raises `Error` if it is in apply mode."""
+    if stage.block.applies:
+        where = f"{_both_names(functions[0])} in {place.label} ({image.arch})"
+        raise Error(printable(f"{stage.title} cannot reach {where}: {why}. Leave it out of the block."))
+    return [replace(stage.finding(place.label, image.arch, Outcome.DECLINED, why), function=name) for name in functions]
+
+
 def enforce(findings: Sequence[Finding]) -> None:
     """Fail if a block in apply mode flagged anything."""
     broken = [item for item in findings if item.outcome is Outcome.FLAGGED and item.mode == "apply"]
@@ -218,6 +233,10 @@ class _StageRun:
                 )
 
     def run(self, module: Module, selected: set[int], pipeline: Pipeline) -> Module:
+        if self.stage.grafts:  # A compile that can serve such a block does so before the engine runs.
+            names = [module.functions[index].name for index in sorted(selected)]
+            self.findings += unreached(self.stage, self.image, self.place, names, _NOT_ASSEMBLED_HERE)
+            return module
         if module.uneditable and self.stage.pass_.edits:
             record = self._recorder(module, module, {})
             for index in sorted(selected):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sasswrap.config.schema import Block
 from sasswrap.engine.findings import Finding, Outcome
-from sasswrap.engine.passes import Pass, kinds_of
+from sasswrap.engine.passes import GraftPass, Pass, kinds_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Stage:
     @property
     def kinds(self) -> tuple[str, ...]:
         return kinds_of(self.pass_)
+
+    @property
+    def grafts(self) -> bool:
+        return isinstance(self.pass_, GraftPass)
 
     @property
     def is_plugin(self) -> bool:

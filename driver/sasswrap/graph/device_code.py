@@ -8,7 +8,21 @@ from enum import Enum
 
 from sasswrap import files
 from sasswrap.containers.image import Image
-from sasswrap.graph.actions import Action, Command
+from sasswrap.graph.actions import Action
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembling:
+    """A run of ptxas on one file, as far as it takes to repeat it with other flags."""
+
+    program: str
+    arch: str | None
+    flags: tuple[str, ...]
+    """These lack the chip, the input and the output."""
+    env: tuple[tuple[str, str], ...]
+    ptx: str
+    edited_ptx: str
+    """It reads this file instead, if a pass has written it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +38,8 @@ class Handover(Action):
     max_registers: int | None = None
     toolchain: str | None = None
     llvm_options: tuple[str, ...] = ()
-    assembled_by: Command | None = None
-    """For a cubin, the command that made it from PTX."""
+    assembled_by: Assembling | None = None
+    """For a cubin, how it was made from PTX."""
 
     def obstacle(self) -> str | None:
         """Why the image cannot be had, as it has turned out. It follows the words `cannot reach FILE:`."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from sasswrap import files
 from sasswrap.cache.actions import ActionCache
@@ -27,6 +28,9 @@ from sasswrap.patching.coverage import Coverage
 from sasswrap.patching.patcher import Patcher
 from sasswrap.patching.rewrite import AddDependencies, LeaveNote, RunPasses, Splice
 from sasswrap.patching.splicing import Splicer
+
+if TYPE_CHECKING:
+    from sasswrap.patching.grafts import Reassembler
 
 _ADVICE = "Simplify the command, or leave the block out with SASSWRAP_SKIP."
 
@@ -145,11 +149,18 @@ class PatchingExecutor(Executor):
         if source is None:
             new = patcher.patch_linked(image, place, self._link_inputs(handover), None)
         else:
-            new = patcher.patch_compiled(image, place, source)
+            new = patcher.patch_compiled(image, place, source, self._reassembler(handover))
         if new != data:
             handover.give(new)
             if self._splicer and KINDS[kind].same_but_for_code(data, new):
                 self._splicer.note(handover.outputs[0], data, new)
+
+    def _reassembler(self, handover: Handover) -> Reassembler | None:
+        if not (handover.assembled_by and any(stage.grafts for stage in self._configs.stages_of(handover.source))):
+            return None
+        from sasswrap.patching.grafts import Reassembler
+
+        return Reassembler(handover.assembled_by, self._scratch, self._cache)
 
     def _leave_note(self, unit: Unit) -> None:
         if (note := self._patcher.finish_unit(unit)) and self._splicer:

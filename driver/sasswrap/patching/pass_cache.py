@@ -59,12 +59,17 @@ def process(session: Session | None, image: Image, place: Place, pipeline: Pipel
         *KINDS[image.kind].programs(image),
     ]
     words = map(session.paths.normalise_word, [pipeline.document.folder, *inputs.files, *programs])
-    subject = [files.digest(image.data), image.arch, image.max_registers, image.llvm_options]
+    # A trial run of the compiler reads the files that its options name.
+    named = [path for word in image.llvm_options if os.path.isfile(path := word.rpartition("=")[2])]
+    contents = [files.digest(data) for data in (image.data, *map(files.read, named))]
+    subject = [contents, image.arch, image.max_registers, list(map(session.paths.normalise_word, image.llvm_options))]
     identity = [NAME, subject, pipeline.digest(), [s.number for s in stages], _selection(stages, origins), list(words)]
     slot = Slot(session, identity, session.paths, os.environ)
     if found := slot.find(partial(_decode, session, place, inputs)):
         session.count(NAME, found[1], reused=True)
         return found[0]
+    if image.toolchain:
+        session.confirm_answers()
     start = time.monotonic()
     result = work()
     session.count(NAME, seconds := time.monotonic() - start, reused=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import TYPE_CHECKING
 
 from sasswrap import environment
 from sasswrap.cache.session import Session
@@ -22,6 +23,9 @@ from sasswrap.patching import notes, pass_cache
 from sasswrap.patching.configs import Configs
 from sasswrap.patching.coverage import Ledger
 
+if TYPE_CHECKING:
+    from sasswrap.patching.grafts import Reassembler
+
 
 class Patcher:
     def __init__(self, call: Call, session: Session | None, ask: Ask) -> None:
@@ -37,8 +41,13 @@ class Patcher:
         run.enforce(result.findings)
         return replace(image, data=result.data)
 
-    def patch_compiled(self, image: Image, place: Place, source: str) -> bytes:
+    def patch_compiled(self, image: Image, place: Place, source: str, again: Reassembler | None = None) -> bytes:
+        """`again` is for a cubin whose run of ptxas can be repeated."""
         if loaded := self.configs.pipeline_of(source):
+            if again:
+                image, findings = again.graft_in(image, place, loaded, self.configs.origin(source))
+                self.findings += findings
+                loaded = loaded.without_grafts()
             if not image.final:
                 self._relocatable.setdefault(source, []).append(image)
                 loaded = loaded.reports_only()
@@ -102,7 +111,7 @@ class Patcher:
         return note
 
     def _refuse_bypassed(self, unit: Unit, kind: str) -> None:
-        stages = self.configs.stages_of(unit.source, [kind])
+        stages = [stage for stage in self.configs.stages_of(unit.source) if kind in stage.kinds or stage.grafts]
         reason = f"link-time optimisation makes its {kind.upper()} anew inside nvlink"
         origin, symbols = self.configs.origin(unit.source), unit.functions() if stages else ()
         for stage, arch, symbol in product(stages, unit.architectures, symbols):

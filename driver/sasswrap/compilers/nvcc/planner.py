@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
-from sasswrap.compilers import locate, ptxas
+from sasswrap import programs
+from sasswrap.compilers import locate, options, ptxas
 from sasswrap.compilers.nvcc import edges, intermediates, listing, units
 from sasswrap.compilers.nvcc.command import NvccInvocation
 from sasswrap.compilers.nvcc.dependencies import WriteDepfile
@@ -98,9 +100,14 @@ class Planner:
         if kind:
             # nvlink does not see a bare cubin or fatbin as it was given: nvcc wraps it in an object first.
             linked = () if source else (*command.inputs, *self._invocation.link_inputs())
-            assembler = command if line.role is Role.ASSEMBLE else None
             yield Handover(
-                inputs=(place,), outputs=(place,), kind=kind, source=source, link_inputs=linked, assembled_by=assembler
+                inputs=(place,),
+                outputs=(place,),
+                kind=kind,
+                source=source,
+                link_inputs=linked,
+                toolchain=self._ptxas if kind == "ptx" else None,
+                assembled_by=ptxas.assembling(feeds, command.env) if line.role is Role.ASSEMBLE else None,
             )
         if source and self._completes_a_unit(line, source):
             yield self._unit(line, source, line.value("--embedded-fatbin") or place)
@@ -155,23 +162,25 @@ class Planner:
 
     def _feeds(self, line: Line) -> Iterator[Handover]:
         """Each reader gets PTX of its own, as one file can be compiled for two chips that blocks tell apart."""
-        if line.role is Role.PACK:
+        if line.role is Role.PACK:  # The driver gives its own ptxas the flags that are packed with the PTX.
             found = [(path, arch) for kind, arch, path in edges.images(line) if kind == "ptx"]
+            flags = options.split(line.value("--cmdline") or "")
         elif line.role is Role.ASSEMBLE and line.value("-o"):
             texts = [word for flag, word in pairwise(line.words) if word.endswith(".ptx") and flag != "-o"]
-            found = [(path, line.value("-arch") or "") for path in texts]
+            found, flags = [(path, line.value("-arch") or "") for path in texts], list(line.words[1:])
         else:
-            found = []
+            return
         for number, (path, arch) in enumerate(found):
             writer = self._edges.writers.get(path)
-            yield Handover(
-                inputs=(path,),
-                outputs=(diverted(path, self._scratch, f"edited-{self._listing.lines.index(line)}-{number}"),),
-                kind="ptx",
-                source=(writer and self._edges.source[writer]) or path,
-                arch=arch.replace("compute", "sm") or None,
-                max_registers=ptxas.max_registers(line.words),
-            )
+            edited = diverted(path, self._scratch, f"edited-{self._listing.lines.index(line)}-{number}")
+            source = (writer and self._edges.source[writer]) or path
+            yield ptxas.Ptxas(flags).feed(self._ptxas, path, edited, source, arch.replace("compute", "sm") or None)
+
+    @cached_property
+    def _ptxas(self) -> str | None:
+        """The one that the listing's own PATH leads to."""
+        named = next((line.words[0] for line in self._lines(Role.ASSEMBLE) if line.name == "ptxas"), "ptxas")
+        return programs.find(named, (os.environ | self._env).get("PATH", ""))
 
     def _depfile_writer(self, line: Line) -> WriteDepfile:
         invocation, lines, source = self._invocation, self._listing.lines, self._edges.source

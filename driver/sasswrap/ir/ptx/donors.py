@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sasswrap.containers.grafting.graft import graft
 from sasswrap.ir.ptx import cutlass
-from sasswrap.ir.ptx.options import Options
+from sasswrap.ir.ptx.options import Options, parse
 
 
 @dataclass(frozen=True)
@@ -35,5 +35,13 @@ def donors(ptx: bytes, command_flags: Sequence[str], wanted: Mapping[str, Option
     found = []
     for flags, kernels in groups.items():
         text, aliases = cutlass.renamed(ptx, [name for name in kernels if name in switched])
-        found.append(Donor(kernels, text, flags, aliases))
+        found.append(Donor(kernels, text, _with_aliases(flags, aliases), aliases))
     return found
+
+
+def _with_aliases(flags: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
+    """The command's `-e` names kernels too."""
+    new, words = {name: alias for alias, name in aliases.items()}, list[str]()
+    for flag in parse(flags):
+        words += ["-e", ",".join(new.get(n, n) for n in flag.value.split(","))] if flag.name == "e" else flag.words
+    return words

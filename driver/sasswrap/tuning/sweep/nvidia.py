@@ -18,7 +18,7 @@ from sasswrap.ir.ptx.trial import first_run
 from sasswrap.tuning.sweep.rows import BuiltInPasses, Counts, Setting, Sweep, Trial, rows_of
 from sasswrap.tuning.tables import Table
 
-PASSES = ("launch-bounds", "max-registers", "cache-hints", "ptxas-options")
+PASSES = ("launch-bounds", "max-registers", "cache-hints")
 CAPS = (168, 128, 96, 64, 48, 32)
 HINTS: tuple[Table, ...] = ({"eviction": "no_allocate"}, {"eviction": "evict_first"}, {"prefetch": 128})
 _FLAGS = ("--register-usage-level=0", "--register-usage-level=10", "-O2")
@@ -99,7 +99,7 @@ class _Bench:
     ) -> None:
         self.module, self.kernel, self.threads, self._passes = module, kernel, threads, passes
         module.assembler = _RememberingAssembler(assembler.program, assembler.arch, assembler.flags)
-        self.can_graft = passes.has("ptxas-options") and not options.obstacle(assembler.flags)
+        self.can_graft = not options.obstacle(assembler.flags)
         self.bound: Table = {"name": "launch-bounds"}
         if threads != kernel.max_threads:
             self.bound["max_threads"] = threads

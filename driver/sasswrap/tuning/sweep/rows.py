@@ -95,9 +95,6 @@ class BuiltInPasses:
         registry = load_registry(None)
         self._classes: dict[str, Any] = {name: registry.get(name) for name in names}
 
-    def has(self, name: str) -> bool:
-        return self._classes.get(name) is not None
-
     def run(self, block: Table, module: Module, functions: list[Routine]) -> dict[str, str]:
         """Edits the module. Returns why it has declined, for each function that it has."""
         options = {key: tuple(value) if isinstance(value, list) else value for key, value in block.items()}
