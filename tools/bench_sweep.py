@@ -14,7 +14,6 @@ from unittest import mock
 
 from sasswrap.binaries.selection import Filter
 from sasswrap.ir.ptx.assembler import Assembler, Assembly, find_ptxas
-from sasswrap.reporting.builds import Build
 from sasswrap.tuning.sweep import session
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,7 +41,7 @@ def ptxas_runs(ptx: Path, chosen: Filter, folder: Path) -> list[list[str | Path]
         return real(assembler, text, kernels)
 
     with mock.patch.object(Assembler, "run", run):
-        session.of_file(str(ptx), lambda: Build(""), chosen, None, iter)
+        session.of_file(str(ptx), None, chosen, None, lambda _: iter)
     return commands
 
 

@@ -75,6 +75,11 @@ def test_gate(project, case):
     run(project, case)
 
 
+@pytest.mark.parametrize("case", sorted(HERE.glob("settings/*.sh")), ids=lambda path: path.stem)
+def test_setting(project, case):
+    run(project, case)
+
+
 @pytest.mark.parametrize("case", sorted(HERE.glob("stores/*.sh")), ids=lambda path: path.stem)
 def test_store(project, case):
     project.env |= servers.CLOSED | {"PATH": f"{project.env['PATH']}:{need(servers.BIN / 'redis-server').parent}"}

@@ -181,6 +181,32 @@ def test_one_compile_on_a_miss_and_none_after_a_config_edit(shaders, spy):
         assert (shaders.base / "started").read_text().split().count("glslc") == compiles
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("glslc", "a.frag -MD -o out/{}.spv"),
+        ("glslc", "a.frag -MD -MF {0}.d -MT {0} -o out/{0}.spv"),
+        ("glslang", "-V a.frag --depfile {0}.d -o out/{0}.spv"),
+        ("slangc", "-O0 a.slang -depfile {0}.d -o out/{0}.spv"),
+    ],
+)
+def test_permutations_share_one_compile(shaders, name, words):
+    shaders.write("a.frag", "#version 450\nvoid main() {}")
+    shaders.write("a.slang", '[shader("compute")] [numthreads(1, 1, 1)] void main() {}')
+    program = real(shaders, name)
+
+    def made(*command, **env):
+        shaders.run(*command, **env)
+        paths = [path for ending in ("spv", "d") for path in shaders.dir.rglob(f"*.{ending}")]
+        return {path: (path.read_bytes(), path.unlink()) for path in paths}
+
+    for permutation, is_shared in (("one", False), ("two", True), ("t #3", None)):
+        args = [word.format(permutation) for word in words.split()]
+        log = shaders.base / f"{permutation}.log"
+        assert made(f"sasswrap-{name}", *args, SASSWRAP_LOG=log) == made(program, *args) != {}
+        assert is_shared in (None, "cache hit" in log.read_text())
+
+
 def test_stdin_is_in_the_key(shaders):
     for value in ("1.0", "2.0"):
         shaders.write("in.frag", GLSL.replace("VALUE;", f"{value};"))

@@ -9,7 +9,7 @@ import tomlkit
 
 from sasswrap.errors import Error
 from sasswrap.tuning.sweep import nvidia
-from support import amd, in_process, tunable
+from support import amd, in_process, judge, tunable
 from support.assembling import assemble, ptx_of
 from support.project import gencode
 from support.toolkits import DATA, need, tool
@@ -87,12 +87,34 @@ def test_ptx_in_an_object_is_swept_for_the_chips_that_can_take_it(project):
         sweep(project / "k.fatbin")
 
 
-def test_a_source_stands_for_the_ptx_that_the_last_build_made_of_it(project):
-    project.write("k.cu", 'extern "C" __global__ void NAME(int* p) { *p = 1; }')
+@pytest.mark.parametrize("mode", [["-fatbin"], pytest.param(["-c", "-MD", "--keep"], marks=pytest.mark.slow)], ids=str)
+def test_a_source_is_compiled_as_the_last_build_did_and_no_file_of_that_changes(project, mode):
+    source = 'extern "C" __global__ void NAME(int* p) { *p = 1; }'
+    project.write("k.cu", source)
     assert "the last build through sasswrap did not compile it" in project.fails("sasswrap", "sweep", "k.cu")
+    project.configure(in_process.block("launch-bounds", max_threads=96))
+    flags = project.write("build/flags", "-DNAME=named")
+    command = ("sasswrap-nvcc", *mode, "../k.cu", "-optf", "flags", *gencode(86), "-o", "out")
+    project.run("env", "-C", "build", *command, NVCC_APPEND_FLAGS="-Xptxas=-O0")
+    flags.unlink()
+    before = {path: path.stat().st_mtime_ns for path in project.dir.rglob("*")}
+    (kernel,) = project.json("sweep", "k.cu")["kernels"]
+    assert (kernel["function"], kernel["arch"], kernel["threads"]) == ("named", "sm_86", 96)
+    assert kernel["rows"][0]["instructions"] * 16 == len(
+        judge.code(dict(judge.cubins(project / "build/out"))["sm_86"])["named"]
+    )
+    assert before == {path: path.stat().st_mtime_ns for path in project.dir.rglob("*")}
+    project.write("k.cu", source + "broken")
+    assert "does not compile with the command of the last" in project.run("sasswrap", "sweep", "k.cu", status=2).stderr
+
+
+@pytest.mark.slow
+def test_a_hip_source_gives_its_ir(project):
     project.configure("")
-    project.wrap("-fatbin", "k.cu", "-DNAME=named", "-arch=compute_80", "-code=sm_86,compute_80")
-    assert [(k["function"], k["arch"]) for k in project.json("sweep", "k.cu")["kernels"]] == [("named", "sm_86")]
+    clang = amd.Compiler(project, "clang")
+    project.write("k.hip", amd.PRELUDE + 'extern "C" __global__ void NAME(int* p) { *p = 1; }')
+    clang.wrap("-c", "k.hip", "-DNAME=named", "--cuda-device-only", "-o", "k.co")
+    assert [kernel["function"] for kernel in project.json("sweep", "k.hip")["kernels"]] == ["named"]
 
 
 def test_the_options_of_ptxas_get_rows(project, monkeypatch):

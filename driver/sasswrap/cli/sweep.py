@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
-from functools import partial
 
 from sasswrap.binaries.selection import Filter
 from sasswrap.cli import experiments, inputs, progress
 from sasswrap.cli.output import show
-from sasswrap.config import find
 from sasswrap.config.names import demangle
-from sasswrap.reporting.builds import Build
 from sasswrap.reporting.wording import aligned
 from sasswrap.tuning import tables
 from sasswrap.tuning.kernels import Naming
@@ -33,18 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     chosen, threads = Filter(options.fn, options.sm), options.threads and int(options.threads)
-    sweeps, naming = session.of_file(
-        options.input, partial(_last_build, options), chosen, threads, progress.tracker("sweeping")
-    )
+    sweeps, naming = session.of_file(options.input, options.config, chosen, threads, progress.tracker)
     document = {"input": options.input, "kernels": [_record(sweep, naming) for sweep in sweeps]}
     show(options.json, document, [*(line for sweep in sweeps for line in _lines(sweep, naming)), _LEGEND])
     return 0
-
-
-def _last_build(options: argparse.Namespace) -> Build:
-    from sasswrap.reporting import builds
-
-    return builds.last(None, find.find(options.config, options.input), track=progress.tracker("reading records"))
 
 
 def _record(sweep: Sweep, naming: Naming) -> dict[str, object]:

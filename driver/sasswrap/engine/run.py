@@ -130,7 +130,7 @@ class FinishedImage:
 
 def select(stage: Stage, module: Module, image: Image, place: Place, origin: Origin) -> set[int]:
     """The indexes of the functions that a block selects in the output of one compile."""
-    return _StageRun(stage, image, place, []).select(module, lambda _: [origin])
+    return _StageRun(stage, image, place, []).select(module, lambda _: [origin], _Named(module))
 
 
 def unreached(stage: Stage, image: Image, place: Place, functions: list[str], why: str) -> list[Finding]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from sasswrap import files
@@ -48,6 +48,16 @@ class Handover(Action):
     def take(self) -> bytes | None:
         """The image, or None if the tool wrote none. A tool may not have, as for `-Xptxas --help`."""
         return files.read(self.inputs[0]) if self.inputs and os.path.isfile(self.inputs[0]) else None
+
+    def described(self, image: Image, arch: str | None = None) -> Image:
+        """The image with what is known here of its compile."""
+        return replace(
+            image,
+            arch=arch or self.arch or image.arch,
+            max_registers=self.max_registers,
+            toolchain=self.toolchain,
+            llvm_options=self.llvm_options,
+        )
 
     def give(self, data: bytes) -> None:
         files.write(self.outputs[0], data)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -131,14 +130,7 @@ class PatchingExecutor(Executor):
         if why or (data := handover.take()) is None:
             return
         try:
-            image = KINDS[kind].read(data)
-            image = replace(
-                image,
-                arch=handover.arch or image.arch,
-                max_registers=handover.max_registers,
-                toolchain=handover.toolchain,
-                llvm_options=handover.llvm_options,
-            )
+            image = handover.described(KINDS[kind].read(data))
             if handover.inputs[0] not in self._sources or not handover.inputs[0].startswith(self._scratch):
                 run.lift(image, place)
         except Damaged as cause:

@@ -41,6 +41,7 @@ class CallRecord:
             "configs": list({d.path: {"path": d.path, "digest": d.digest} for d in documents}.values()),
             "schema": SCHEMA,
             "tool": call.tool,
+            "command": [call.name, *call.words()],
             "directory": os.getcwd(),
             "sources": invocation.sources,
             "device_sources": invocation.device_sources,

@@ -45,6 +45,14 @@ class Product(NamedTuple):
     ptx: list[Ptx]
 
 
+class Compile(NamedTuple):
+    directory: str
+    tool: str
+    name: str
+    """The tool's name in the registry."""
+    args: list[str]
+
+
 @dataclass
 class Record:
     """Paths are absolute. So is a finding's `image`, if that is a source."""
@@ -63,6 +71,8 @@ class Record:
     blocks: list[Block]
     steps: list[Step]
     findings: list[Finding]
+    compile: Compile | None = None
+    """A command may be run again, so none is taken from another user's record."""
 
     @property
     def failed(self) -> bool:
@@ -95,7 +105,10 @@ def read(path: str, with_findings: bool = True) -> Record | None:
             return None
         if table["schema"] != SCHEMA:
             raise Error(f"{path} is a record in another format than {SCHEMA}. Use the sasswrap that wrote it.")
-        return _record(table, os.stat(path).st_mtime)
+        record = _record(table, (status := os.stat(path)).st_mtime)
+        if status.st_uid == os.geteuid() and (words := _texts(table.get("command", []))):
+            record.compile = Compile(table["directory"], record.tool, words[0], words[1:])
+        return record
     except _MALFORMED:
         raise Damaged(f"{path} is no whole record. Delete it, and build its file again.") from None
 

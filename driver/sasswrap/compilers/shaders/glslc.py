@@ -8,6 +8,7 @@ from sasswrap.compilers import options
 from sasswrap.compilers.shaders.planner import ShaderCompiler
 
 _FLAGS = "-o= -I= -D -x= -MF= -MT= -flimit-file= -c -S -E -M,-MM -MD -g -h,--help --version --show-limits"
+_ANY_TARGET = "<sasswrap:target>"
 _KEPT_ENDINGS = (".vert", ".frag", ".tesc", ".tese", ".geom", ".comp")
 
 
@@ -36,5 +37,11 @@ class Glslc(ShaderCompiler):
         if len(self.inputs) > 1:
             return None
         outputs, depfiles = ([places[path] for path in paths] for paths in (self.products, self.depfiles))
-        targets = (self.values("-MT")[-1:] or self._targets) if self.has("-MD") else []
+        targets = [_ANY_TARGET] if depfiles else self._depfile_target() if self.has("-MD") else []
         return self.with_values({"-o": outputs, "-MF": depfiles, "-MT": targets})
+
+    def _depfile_target(self) -> list[str]:
+        return self.values("-MT")[-1:] or self._targets
+
+    def depfile_targets(self, places: dict[str, str]) -> dict[str, str]:
+        return {_ANY_TARGET: self._depfile_target()[0]}

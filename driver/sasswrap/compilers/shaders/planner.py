@@ -14,8 +14,14 @@ from sasswrap.graph.actions import Action, Command, Deliver, Write
 from sasswrap.graph.device_code import Depfile, Handover
 from sasswrap.graph.model import Ask, Graph, can_write, diverted
 
+_NEEDS_NO_ESCAPE = re.compile(r"[\w./+-]+", re.ASCII)
+
 
 class ShaderCompiler(ShaderInvocation):
+    def depfile_targets(self, places: dict[str, str]) -> dict[str, str]:
+        """What a depfile of the redirected command has, and what must stand in its place."""
+        return {_as_target(places[path]): _as_target(path) for path in self.products}
+
     def graph(self, tool: str, scratch: str, ask: Ask) -> Graph:
         """Where it can, the tool writes to temporary files, so that no unpatched module stands under its real name."""
         places = {path: diverted(path, scratch, f"output-{number}") for number, path in enumerate(self.outputs)}
@@ -28,8 +34,10 @@ class ShaderCompiler(ShaderInvocation):
         modules = [(places[path], sources[0]) for path, sources in self.products.items()]
         modules += [(printed, self.sources[0])] * self.prints_code
         moved = {place: path for path, place in places.items() if place != path}
+        # Permutations differ only in where their outputs go, and so share one compile.
+        anonymous = () if self.names_outputs else tuple(moved)
         actions: list[Action] = [
-            Command(
+            _Compile(
                 name="compile",
                 argv=(tool, *(self.args if words is None else words)),
                 env=locate.variables_for(tool),
@@ -37,9 +45,9 @@ class ShaderCompiler(ShaderInvocation):
                 stdout=printed if self.prints_code else None,
                 inputs=tuple(filter(os.path.isfile, self.sources)),
                 outputs=(*places.values(), *[printed] * self.prints_code),
-                anonymous=tuple(
-                    place for place, path in moved.items() if path in self.products and not self.names_outputs
-                ),
+                anonymous=anonymous,
+                names=tuple(place for place in anonymous if self.depfiles and _NEEDS_NO_ESCAPE.fullmatch(place)),
+                depfiles=tuple(places[path] for path in self.depfiles if places[path] != path),
             ),
             Write(outputs=(succeeded,), data=b"", barrier=True),
         ]
@@ -59,7 +67,7 @@ class ShaderCompiler(ShaderInvocation):
         ]
         # Depfiles come first: if we are stopped in between, an old output must not look up to date.
         for path in self.depfiles:
-            written, targets = (places[path],), tuple(pair for pair in moved.items() if pair[1] in self.products)
+            written, targets = (places[path],), tuple(self.depfile_targets(places).items())
             if places[path] != path:
                 actions.append(_RenameTargets(inputs=written, outputs=written, targets=targets, after_failure=True))
                 actions.append(Deliver(inputs=written, outputs=(path,), stream=None, after_failure=True))
@@ -70,6 +78,16 @@ class ShaderCompiler(ShaderInvocation):
         if self.prints_code:
             actions.append(Deliver(inputs=(printed,), outputs=("-",), after_failure=True))
         return Graph(tuple(actions))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Compile(Command):
+    depfiles: tuple[str, ...]
+
+    def pasted_lines(self, path: str, data: bytes, folders: list[bytes]) -> re.Pattern[bytes] | None:
+        """A folder of the checkout may need escaping, so a depfile that has one stays as it is."""
+        is_plain = self.names and path in self.depfiles and not any(folder in data for folder in folders)
+        return re.compile(b"") if is_plain else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,12 +137,12 @@ class _RenameTargets(Action):
     def perform(self) -> None:
         if os.path.isfile(path := self.inputs[0]):
             text = files.read(path)
-            for place, output in self.targets:
-                text = text.replace(_as_target(place), _as_target(output))
+            for old, new in self.targets:
+                text = text.replace(os.fsencode(old), os.fsencode(new))
             files.write(path, text)
 
 
-def _as_target(path: str) -> bytes:
+def _as_target(path: str) -> str:
     """The folder of a path, as glslang and slangc spell it in a depfile."""
     folder = path.removesuffix(os.path.basename(path))
-    return os.fsencode(re.sub(r"[ :#\[\]\\]", r"\\\g<0>", folder).replace("$", "$$"))
+    return re.sub(r"[ :#\[\]\\]", r"\\\g<0>", folder).replace("$", "$$")

@@ -19,7 +19,6 @@ _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++")
 
 class Slangc(ShaderCompiler):
     table = options.Table(_FLAGS, joined="-I -D")
-    names_outputs = True
     version_flag, version_pattern = "-v", r"(\d+(?:\.\d+)+)"
 
     def __init__(self, args: list[str]) -> None:
@@ -32,6 +31,7 @@ class Slangc(ShaderCompiler):
         self.prints_code = "-" in self.values("-o") or len(named) < max(1, len(self.values("-target")))
         self.depfiles = self.values("-depfile")[-1:]
         products = {path: self.inputs for path in (*self._written.values(), *reflection) if path != "-"}
+        self.names_outputs = embeds or not all(path.endswith(".spv") for path in named)
         self.may_skip_outputs = self.has("-no-codegen")
         self.settle(self.inputs, products, self.has("-E", "-h"))
 

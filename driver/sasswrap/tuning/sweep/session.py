@@ -2,29 +2,41 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from sasswrap.binaries.selection import Filter
+from sasswrap.config import find
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
 from sasswrap.errors import Error
+from sasswrap.reporting import builds
 from sasswrap.reporting.builds import Build
 from sasswrap.tuning.kernels import Kernel, Naming
 from sasswrap.tuning.sweep import collector, inputs, running
 from sasswrap.tuning.sweep.rows import Sweep
 from sasswrap.tuning.tree import Tree
 
+Tracker = Callable[[str], Callable[[Any], Any]]
+"""Gives what goes through the items of some work, and may show how far it is."""
 Swept = tuple[list[Sweep], Naming]
 """The sweeps, and how to name each kernel without naming another."""
 
 
-def of_file(
-    path: str, last_build: Callable[[], Build], chosen: Filter, threads: int | None, track: running.Track
-) -> Swept:
-    sweeps, naming = _of_images(inputs.images(path, chosen, last_build), chosen, threads, track)
+def of_file(path: str, config: str | None, chosen: Filter, threads: int | None, tracker: Tracker) -> Swept:
+    """`config` is the one that the user has named."""
+
+    def last_build() -> Build:
+        return builds.last(None, find.find(config, path), with_stale=True, track=tracker("reading records"))
+
+    track = tracker("sweeping")
+    sweeps, naming = _of_images(
+        inputs.images(path, chosen, last_build, config and os.path.abspath(config)), chosen, threads, track
+    )
     if not sweeps:
         which = " that --fn and --sm choose" if chosen.fn or chosen.sm else ""
         raise Error(f"{path} holds no kernel{which}. `sasswrap inspect` lists what it has.")
