@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from sasswrap.errors import Error
 
@@ -21,6 +22,11 @@ def switch(name: str) -> bool:
     if value is None:
         raise Error(f"{name} is '{os.environ[name]}'. Set it to 1 or 0.")
     return value
+
+
+def with_variables(more: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The environment for a program. Python refuses to pass on a variable that has no name."""
+    return {name: value for name, value in os.environ.items() if name} | dict(more)
 
 
 def skipped_blocks() -> list[str]:

@@ -8,6 +8,7 @@ import os
 import select
 import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import BinaryIO, TypeAlias
 
 from blake3 import blake3
@@ -85,6 +86,37 @@ def write(path: str, data: Buffer, mode: int | None = None) -> None:
             return
         path = os.path.realpath(path)
     replace(path, data, mode)
+
+
+def write_output(path: str, data: Buffer, mode: int | None = None, before: str = "") -> None:
+    """As `write`, but into the file itself where a compiler's caller may hold it open, or it cannot be replaced.
+
+    A caller that reads through a descriptor makes an empty file for it, or names the descriptor. `before` is the
+    file's signature from before a compiler wrote it.
+    """
+    inode, _, rest = (now := signature_of(path)).partition(":")
+    is_held = rest.startswith("0:") or before.startswith(f"{inode}:0:") or _is_descriptor(path)
+    if not (is_held and os.path.isfile(path)):
+        try:
+            return write(path, data, mode)
+        except OSError as error:  # The folder is closed to us, or the file is mounted there.
+            if not now or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY):
+                raise
+    try:
+        with open(path, "wb") as file:
+            _write_to(file, data)
+        if mode is not None and mode & ~os.stat(path).st_mode & stat.S_IXUSR:
+            os.chmod(path, mode)
+    except BaseException as error:
+        with suppress(OSError):
+            os.truncate(path, 0)
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
+
+
+def _is_descriptor(path: str) -> bool:
+    return path.startswith(("/dev/", "/proc/")) and os.path.islink(path)
 
 
 def replace(path: str, data: Buffer, mode: int | None = None) -> None:

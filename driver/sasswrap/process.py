@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NoReturn
 
-_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+STOP_SIGNALS = tuple(
+    signal.Signals[f"SIG{name}"] for name in ("HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "ALRM", "XCPU")
+)
 _GRACE_SECONDS = 1.0
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -23,20 +25,29 @@ class Interrupted(BaseException):
 
 def catch_signals() -> None:
     """Turn the stop signals into `Interrupted`, except those that the caller ignores, as nohup does."""
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If the caller ignores it, no child leaves an exit status.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # The launcher holds it back while Python starts.
+
+
+def open_standard_streams() -> None:
+    """If the caller closed one, the next file to be opened would take its number."""
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
 
 
 def release_signals() -> None:
     """Undo `catch_signals`."""
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) is _interrupt:
             signal.signal(number, signal.SIG_DFL)
 
 
 def _interrupt(number: int, _frame: object) -> None:
-    for other in _STOP_SIGNALS:
+    for other in STOP_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
     stop_children()
     raise Interrupted(number)
@@ -46,7 +57,7 @@ def start_thread(work: Callable[[], object]) -> None:
     """The process does not wait for it. It takes no signal, so each one wakes the main thread or waits for it."""
     import threading
 
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         threading.Thread(target=work, daemon=True).start()
     finally:

@@ -255,3 +255,14 @@ def test_file_that_the_assembler_includes(project):
         project.write("blob", text)
         assert [project.outcome("-c", "k.cu") for _ in range(2)] == ["miss", "hit"]
         assert text.encode() in (project / "k.o").read_bytes()
+
+
+def test_side_file_that_the_next_step_writes_too(project):
+    """The script ends so soon that there is no spare time between two steps."""
+    script = '#!/bin/sh\ncase "$*" in *" -c "*) ;; *) exec gcc "$@";; esac\nfor last; do :; done\n'
+    compiler = project.write("cc", script + 'echo "$*" > side; echo > "$last"\n', executable=True)
+    project.write("a.c", "")
+    project.write("b.c", "")
+    project.wrap("-c", "a.c", "b.c", "-ccbin", compiler)
+    assert project.outcome("-c", "a.c", "-ccbin", compiler) == "hit"
+    assert "a.c" in (project / "side").read_text()

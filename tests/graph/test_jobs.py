@@ -46,19 +46,20 @@ def test_under_make(busy):
     assert most_at_once(busy) == 2
 
 
-@pytest.mark.parametrize("ending", ["success", "failure", "signal"])
+@pytest.mark.parametrize("ending", ["success", "failure", signal.SIGTERM, signal.SIGUSR1])
 def test_tokens_of_a_named_pipe_go_back(busy, ending):
     os.mkfifo(fifo := busy.base / "fifo")
     server = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)
     os.write(server, b"ab")
     busy.write("k.cu", "#error no" if ending == "failure" else "")
-    env = busy.environment({"MAKEFLAGS": f"-j3 --jobserver-auth=fifo:{fifo}", "COMPANY": 3 + (ending == "signal")})
+    is_signal = isinstance(ending, signal.Signals)
+    env = busy.environment({"MAKEFLAGS": f"-j3 --jobserver-auth=fifo:{fifo}", "COMPANY": 3 + is_signal})
     wrapper = subprocess.Popen(COMPILE, cwd=busy.dir, env=env, stderr=subprocess.DEVNULL)
-    while ending == "signal" and wrapper.poll() is None:
+    while is_signal and wrapper.poll() is None:
         if (busy.base / "overlap").exists() and most_at_once(busy) == 3:
-            wrapper.terminate()
+            wrapper.send_signal(ending)
         time.sleep(0.05)
-    assert wrapper.wait() == {"success": 0, "failure": 1, "signal": -signal.SIGTERM}[ending]
+    assert wrapper.wait() == (-ending if is_signal else ending == "failure")
     assert most_at_once(busy) == 3 and sorted(os.read(server, 9)) == sorted(b"ab")
     os.close(server)
 

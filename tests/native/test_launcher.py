@@ -74,6 +74,7 @@ def test_what_leaves_it_served(small):
         "echo >> inc/h.h",
         "cp inc/h.h src/h.h",
         "touch sasswrap.toml",
+        "ln -s nowhere sasswrap.toml",
         "touch ../pyproject.toml",
         "rm m.o; ln -s elsewhere.o m.o",
         "chmod a-w m.o",
@@ -88,6 +89,18 @@ def test_what_starts_python(small, change):
     assert is_served(small, *COMPILE)
     small.run("sh", "-c", change)
     assert not is_served(small, *COMPILE, status=None)
+
+
+@pytest.mark.parametrize("link", ["early/h.h", "early"])
+def test_dangling_link_that_comes_to_lead_to_a_header(small, link):
+    (small / link).parent.mkdir(exist_ok=True)
+    (small.base / "generated").mkdir()
+    (small / link).symlink_to(small.base / "generated" / link)
+    command = (COMPILE[0], "-Iearly", *COMPILE[1:])
+    assert [is_served(small, *command) for _ in range(2)] == [False, True]
+    small.write("../generated/early/h.h", '#define M "new"')
+    small.run(*command)
+    assert b"MARK_new" in (small / "m.o").read_bytes()
 
 
 def test_config_and_its_globs_are_checked(small):

@@ -229,3 +229,37 @@ def test_what_is_set_aside_leaves_a_hit_with_no_compiler(project, spy):
         "PATH": project.env["PATH"] + ":/x",
     }
     assert project.started("-cubin", "k.cu", **changed) == []
+
+
+def test_header_that_is_read_through_a_descriptor(project):
+    project.write("src/m.c", SHOW)
+    for version in ("one", "two"):
+        project.write("h.h", f'#define M "{version}"')
+        project.run("sh", "-c", "sasswrap-nvcc -c src/m.c -include /proc/self/fd/7 7<h.h")
+        assert f"MARK_{version}".encode() in (project / "m.o").read_bytes()
+
+
+@pytest.mark.parametrize("epoch", [None, 0])
+def test_time_stamp_that_looks_like_a_fixed_date(project, epoch):
+    source = project.write("m.c", "const char* stamp = __TIMESTAMP__;")
+    for time, year in ((0, b"1970"), (10**9, b"2001")):
+        os.utime(source, (time, time))
+        project.wrap("-c", "m.c", SOURCE_DATE_EPOCH=epoch, TZ="UTC")
+        assert year in (project / "m.o").read_bytes()
+
+
+def test_function_that_bash_inherits(project):
+    project.write("src/m.c", SHOW)
+    compiler = project.write("bin/site-gcc", '#!/bin/bash\nexec gcc -DM=\\"$(site)\\" "$@"\n', executable=True)
+    for version in ("one", "two"):
+        function = {"BASH_FUNC_site%%": f"() {{ echo {version}; }}"}
+        assert mark(project, "-ccbin", compiler, **function) == ("miss", version)
+
+
+def test_write_that_falls_short_and_is_not_tried_again(project):
+    project.write("w.c", "#include <unistd.h>\nchar zeros[3000];\nint main() { return write(1, zeros, 3000) < 0; }")
+    project.run("gcc", "w.c", "-o", "w")
+    for blocks, is_cut in ((9, False), (1, True)):
+        report = Report()
+        project.run("sh", "-c", f"ulimit -f {blocks}; exec ./w >out", **report.environment({}))
+        assert report.has_cut_file == is_cut

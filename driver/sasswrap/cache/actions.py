@@ -139,8 +139,8 @@ class ActionCache(Executor):
         converted = {path: new for path, data in contents.items() if (new := (convert or bytes)(data)) is not None}
         if len(converted) < len(contents):
             return None
-        for path, data in converted.items():
-            files.write(path, data, _program_mode() if outputs[path].is_program else None)
+        for path, data in reversed(converted.items()):  # If a side file cannot be written, no output looks finished.
+            files.write_output(path, data, _program_mode() if outputs[path].is_program else None)
             self._edges.pop(path, None)
             self._unwritten.discard(path)
         self._edges |= {path: (outputs[path], paths) for path in can_wait}
@@ -175,6 +175,8 @@ class ActionCache(Executor):
                 self._edges[path] = stored[path][0], slot.paths
         session.count(command.name, child.seconds, reused=False)
         self._note_written(written)
+        if not child.report or any(not (self._is_temporary(p) or p in written) for p in child.report.files_written()):
+            session.catch_up()  # The next action may write the same side file.
         return True
 
     def _store(self, child: Child, slot: Slot, stored: dict[str, tuple[_Stored, bytes]]) -> None:

@@ -88,7 +88,11 @@ class Disk:
         return digest
 
     def lacks(self, folder: str, names: list[str]) -> bool:
-        """Whether none of these is in the folder. Some file systems ignore case, so a near name is looked at."""
+        """Whether none of these leads to a file in the folder."""
+        return not any(self.status(os.path.join(folder, name)).type for name in self.listed(folder, names))
+
+    def listed(self, folder: str, names: list[str]) -> list[str]:
+        """Those that the folder may have, if only as a dangling link. Some file systems ignore case."""
         if folder not in self._names:
             self.status(folder)  # A signature from before the listing cannot hide a later change.
             try:
@@ -97,7 +101,7 @@ class Disk:
                 self._names[folder] = None
         if (present := self._names[folder]) is not None:
             names = [name for name in names if name.lower() in present or name.lower() in self._written or name == ".."]
-        return not any(self.status(os.path.join(folder, name)).type for name in names)
+        return names
 
     def real_path(self, path: str) -> str:
         if (known := self._real_paths.get(path)) is None:

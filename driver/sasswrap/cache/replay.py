@@ -94,6 +94,12 @@ class Replay:
         status = self.session.disk.status(path)
         return status.signature if status.is_settled else _NEVER_EQUAL
 
+    def _absences(self, folder: str, names: list[str]) -> Iterator[Row]:
+        """A dangling link comes to lead to a file with no change to its folder."""
+        listed = self.session.disk.listed(folder, names)
+        yield from (("t", os.path.join(folder, name), "", "") for name in listed)
+        yield "a", folder, self._signature(folder), "/".join(sorted(set(names).difference(listed)))
+
     def _files(self) -> Iterator[Row]:
         disk, found = self.session.disk, defaultdict[str, dict[str, str]](dict)
         for kind, subject, value in sorted(self.session.facts):
@@ -104,7 +110,8 @@ class Replay:
         yield from (("t", path, "", "") for path in digests if not disk.status(path).type)
         yield from (("m", path, str(os.stat(path).st_mode), "") for path in self.modes)
         yield from (("t", path, letter, "") for path, letter in found[facts.TYPE].items())
-        yield from (("a", folder, self._signature(folder), names) for folder, names in found[facts.ABSENT].items())
+        for folder, names in found[facts.ABSENT].items():
+            yield from self._absences(folder, names.split("/"))
         yield from (("l", *os.path.split(path), total) for path, total in found[facts.LISTING].items())
         yield from (("h", "", host, "") for host in found[facts.HOST].values())
         yield from (("r", path, real, "") for path, real in found[facts.REAL_PATH].items())

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
+from sasswrap import environment
 from sasswrap.compilers.registry import OTHER, TOOLS
 from sasswrap.errors import Error
 from sasswrap.programs import candidates, is_program, script_text
@@ -67,7 +68,7 @@ def places(name: str) -> Iterator[str]:
 
 
 def environment_for(tool: str) -> dict[str, str]:
-    return os.environ | dict(variables_for(tool))
+    return environment.with_variables(variables_for(tool))
 
 
 def variables_for(tool: str) -> tuple[tuple[str, str], ...]:

@@ -117,7 +117,7 @@ class Write(Action):
 
     def perform(self) -> bytes | None:
         for path in self.outputs:
-            files.write(path, self.data)
+            files.write_output(path, self.data)
         return None if self.outputs else self.data
 
 
@@ -147,5 +147,5 @@ class Deliver(Action):
             if new == self.stream:
                 printed = files.read(old)
             else:
-                files.write(new, files.read(old))
+                files.write_output(new, files.read(old))
         return printed

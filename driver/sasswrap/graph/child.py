@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import errno
+import math
 import os
 import select
 import shlex
 import signal
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from sasswrap import files, programs
+from sasswrap import environment, files, programs
 from sasswrap.errors import Error
 from sasswrap.graph.actions import Command
 from sasswrap.graph.model import Answer, Question
@@ -24,10 +25,11 @@ from sasswrap.watch.trace import Trace
 Messages = list[tuple[int, bytes]]
 """What went to stdout (1) and stderr (2), in order."""
 _IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)
+_LAST_WORDS_SECONDS = 1.0
 
 
 def environment_of(command: Command) -> dict[str, str]:
-    return os.environ | dict(command.env)
+    return environment.with_variables(command.env)
 
 
 class Child:
@@ -46,7 +48,7 @@ class Child:
         with suppress(OSError):
             self.report = Report() if command.watched else None
         ends = {} if command.interactive else {stream: _channel(stream, command) for stream in (1, 2)}
-        self._started = time.monotonic()
+        self._started, self._deadline = time.monotonic(), math.inf
         try:
             moves: list[tuple[Any, ...]] = [(os.POSIX_SPAWN_DUP2, end[1], stream) for stream, end in ends.items()]
             no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)] * isinstance(command, Question)
@@ -74,16 +76,30 @@ class Child:
         # The shell runs a script with no first line, and has the words that nvcc would give for a missing program.
         return start("/bin/sh", "sh", "-c", f'{shlex.quote(name)} "$@"', "sh", *args)
 
-    def read(self, descriptor: int) -> bool:
-        """Take what there is to read. False at the stream's end, after which `close` must be called for it."""
+    def read(self, ready: Collection[int]) -> None:
+        """Take what these descriptors have. A program that it left running can hold its streams open for ever."""
+        is_overdue = time.monotonic() > self._deadline
+        for descriptor in list(self.streams):
+            if descriptor in ready:
+                self._read_from(descriptor)
+            elif is_overdue:
+                self._close(descriptor)
+                if self.report:
+                    self.report.note_escape("a program that was left running")
+        if self._deadline == math.inf and os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            self._deadline = time.monotonic() + _LAST_WORDS_SECONDS
+
+    def _read_from(self, descriptor: int) -> None:
         try:
             data = os.read(descriptor, 1 << 16)
         except OSError:  # This is how a terminal reports its end.
             data = b""
-        self.messages += [(self.streams[descriptor], data)] * bool(data)
-        return bool(data)
+        if data:
+            self.messages.append((self.streams[descriptor], data))
+        else:
+            self._close(descriptor)
 
-    def close(self, descriptor: int) -> None:
+    def _close(self, descriptor: int) -> None:
         del self.streams[descriptor]
         os.close(descriptor)
 
@@ -98,9 +114,7 @@ class Child:
     def finish(self) -> None:
         """Read all that it says, and wait for it."""
         while self.streams:
-            for descriptor in select.select(list(self.streams), [], [])[0]:
-                if not self.read(descriptor):
-                    self.close(descriptor)
+            self.read(readable(self.streams))
         self.wait()
 
     def said(self, stream: int) -> bytes:
@@ -129,6 +143,13 @@ class Child:
                 f"{self.command.name} could not write all of {os.path.basename(cut[0])} in {os.path.dirname(scratch)}. "
                 "Make room there, or set TMPDIR to another folder."
             )
+
+
+def readable(descriptors: Iterable[int], milliseconds: int = 250) -> list[int]:
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in poll.poll(milliseconds)]
 
 
 def ask_afresh(question: Question, scratch: str = "\0") -> tuple[Answer, Trace | None]:

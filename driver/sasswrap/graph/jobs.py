@@ -9,13 +9,14 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from sasswrap import process
 from sasswrap.errors import Error
 
 
 def _open_server() -> int | None:
     """A descriptor of our own, so that it can be non-blocking. Make names its own even where it has closed them."""
     found = re.findall(r"--jobserver-(?:auth|fds)=((?:\\.|\S)+)", os.environ.get("MAKEFLAGS", "").partition(" -- ")[0])
-    with suppress(OSError, ValueError, IndexError):
+    with suppress(OSError, ValueError, IndexError, OverflowError):
         if found[-1].startswith("fifo:"):
             path = re.sub(r"\\(.)", r"\1", found[-1].removeprefix("fifo:"))
         else:
@@ -69,7 +70,7 @@ class Slots:
 @contextmanager
 def _no_signals() -> Iterator[None]:
     """A token that is taken and not yet counted would be lost to the whole build."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM))
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, process.STOP_SIGNALS)
     try:
         yield
     finally:

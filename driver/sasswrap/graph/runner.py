@@ -6,12 +6,11 @@ What is written and said is the same as if they had run one by one.
 from __future__ import annotations
 
 import os
-import select
 from dataclasses import dataclass, field
 
 from sasswrap import files
 from sasswrap.graph.actions import Action, Command
-from sasswrap.graph.child import Child, Messages
+from sasswrap.graph.child import Child, Messages, readable
 from sasswrap.graph.jobs import Slots
 from sasswrap.graph.model import Graph
 
@@ -128,17 +127,15 @@ class Runner:
         self._running[number] = Child(command)
 
     def _listen(self, server: int | None) -> None:
-        owners = {descriptor: child for child in self._running.values() for descriptor in child.streams}
-        poll = select.poll()
-        for descriptor in (*owners, *([] if server is None else [server])):
-            poll.register(descriptor, select.POLLIN)
+        descriptors = [descriptor for child in self._running.values() for descriptor in child.streams]
+        descriptors += [] if server is None else [server]
         if all(child.streams for child in self._running.values()):
-            ready = poll.poll(_BRIEF_MILLISECONDS)
+            ready = readable(descriptors, _BRIEF_MILLISECONDS)
             while not ready and self.executor.use_spare_time():
-                ready = poll.poll(0)
-            for descriptor, _ in ready or poll.poll():
-                if descriptor in owners and not owners[descriptor].read(descriptor):
-                    owners[descriptor].close(descriptor)
+                ready = readable(descriptors, 0)
+            ready = ready or readable(descriptors)
+            for child in self._running.values():
+                child.read(ready)
         for number in [number for number, child in self._running.items() if not child.streams]:
             self._finish(number, self._running.pop(number))
 

@@ -89,7 +89,9 @@ static bool are_absent(int folder, Row row) {
   for (const char *name = row.more, *end; holds && *name; name = end + (*end == '/')) {
     char own[NAME_MAX + 1];
     end = strchrnul(name, '/');
-    if (end - name <= NAME_MAX) *(char*)mempcpy(own, name, (size_t)(end - name)) = '\0', holds = !type_of(opened, own);
+    if (end - name > NAME_MAX) continue;
+    *(char*)mempcpy(own, name, (size_t)(end - name)) = '\0';
+    holds = fstatat(opened, own, &status, AT_SYMLINK_NOFOLLOW);
   }
   if (opened >= 0) close(opened);
   return holds;

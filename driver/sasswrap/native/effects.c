@@ -60,10 +60,26 @@ static bool replace(const char* path, Bytes head, Bytes bytes, const char* mode)
   return false;
 }
 
+/* Whoever made an empty file for the output may read it through a descriptor, so that file is filled and stays. */
+static bool fill(const char* path, Bytes bytes) {
+  const int file = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+  if (file < 0) return false;
+  const bool is_written = write_all(file, bytes);
+  if (!close(file) && is_written) return true;
+  (void)!truncate(path, 0);
+  return false;
+}
+
+static bool put(const char* path, Bytes bytes, const char* mode) {
+  struct stat status;
+  if (lstat(path, &status) || status.st_size) return replace(path, (Bytes){NULL, 0}, bytes, mode);
+  return !(strtoul(mode, NULL, 8) & ~status.st_mode & S_IXUSR) && S_ISREG(status.st_mode) && fill(path, bytes);
+}
+
 static bool write_output(const char* store, Row row) {
   Entry blob;
   if (!load_entry(store, row.detail, &blob)) return false;
-  const bool is_written = blob.count == 1 && replace(row.subject, (Bytes){NULL, 0}, blob.parts[0], row.more);
+  const bool is_written = blob.count == 1 && put(row.subject, blob.parts[0], row.more);
   free(blob.memory);
   return is_written;
 }
@@ -142,7 +158,7 @@ bool take_effect(const char* store, const Entry* replay) {
     if (row.kind == 'c') count(row.subject, row.detail);
     if (row.kind == 'l') append(row.subject, part_of(replay, row));
     if (row.kind == '2') write_all(STDERR_FILENO, part_of(replay, row));
-    if (row.kind == 'p' && !write_all(STDOUT_FILENO, part_of(replay, row))) {
+    if (row.kind == 'p' && !write_all(STDOUT_FILENO, part_of(replay, row)) && errno != EBADF) {
       fprintf(stderr, "sasswrap: error: cannot write to stdout: %s.\n", strerror(errno));
       exit(2);
     }

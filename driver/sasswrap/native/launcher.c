@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,11 @@ static void start_python(char* script, char** words) {
   if (text.data) text.data[text.size] = '\0', sscanf(text.data, "#!%m[^\n]", &named);
   if (asprintf(&beside, "%.*spython", (int)(basename(script) - script), script) < 0) beside = NULL;
   char* choices[] = {named && strcmp(named, "/bin/sh") ? named : NULL, beside};
+  /* Until it has set its handlers, Python would answer Ctrl-C with a traceback. */
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  sigprocmask(SIG_BLOCK, &interrupt, NULL);
   words[-1] = script, words[-2] = "-E";
   for (int i = 0; i < 2; i++)
     if ((words[-3] = choices[i])) execv(choices[i], words - 3);

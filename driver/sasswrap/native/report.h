@@ -8,6 +8,7 @@
 enum Kind {
   STARTED = 'P',    /* A program began. The detail is its arguments, each followed by the byte 1. */
   SURROUNDED = 'G', /* The subject is its folder, and the detail its environment in the same form. */
+  LIMITED = 'O',    /* The subject is its umask, and the detail its limits on resources. */
   /* For the next eight, the detail is a letter for the file's type, and then its signature. */
   STARTING = 'X',
   NOT_STARTED = 'x',

@@ -248,10 +248,18 @@ static void wrote(int file, ssize_t result) {
     report_cut(path);
 }
 
-AFTER(ssize_t, write, (int file, const void* data, size_t size), (file, data, size), wrote(file, result))
+/* A plain file takes less than it is given only when it can take no more. */
+static void wrote_of(size_t size, int file, ssize_t result) {
+  struct stat status;
+  if (result >= 0 && (size_t)result < size && !status_at(file, "", &status, AT_EMPTY_PATH) && S_ISREG(status.st_mode))
+    errno = ENOSPC, result = -1;
+  wrote(file, result);
+}
+
+AFTER(ssize_t, write, (int file, const void* data, size_t size), (file, data, size), wrote_of(size, file, result))
 AFTER(ssize_t, writev, (int file, const struct iovec* data, int count), (file, data, count), wrote(file, result))
 AFTER_BOTH(ssize_t, pwrite, (int file, const void* data, size_t size, off_t at), (file, data, size, at),
-           wrote(file, result))
+           wrote_of(size, file, result))
 
 static bool is_output(FILE* stream, char* path) { return __fwritable(stream) && path_of(fileno(stream), path); }
 

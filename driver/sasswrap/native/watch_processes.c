@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -45,6 +46,19 @@ static void report_words(enum Kind kind, const char* subject, char** words) {
   munmap(joined, size);
 }
 
+static void report_limits(void) {
+  char mask[12], limits[RLIM_NLIMITS * 17 + 1], *end = limits;
+  const mode_t bits = umask(0);
+  umask(bits);
+  sprintf(mask, "%o", (unsigned)bits);
+  for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+    struct rlimit limit = {0, 0};
+    getrlimit(resource, &limit);
+    end += sprintf(end, "%llx ", (unsigned long long)limit.rlim_cur);
+  }
+  report(LIMITED, mask, limits);
+}
+
 __attribute__((constructor)) static void started(int count, char** words) {
   if (!is_watched()) return;
   const int saved = errno;
@@ -54,6 +68,7 @@ __attribute__((constructor)) static void started(int count, char** words) {
   report_words(STARTED, program, words);
   char folder[PATH_ROOM];
   if (environ) report_words(SURROUNDED, full_path(HERE, ".", folder), environ);
+  report_limits();
   const Path asked_for = (Path)getauxval(AT_EXECFN);
   report_probe(RUNNING, HERE, asked_for);
   report_probe(READ, HERE, program);

@@ -132,7 +132,7 @@ class _Output:
             if finding.outcome is Outcome.UNDECIDED and finding.mode == "apply":
                 raise Error(f"pass {finding.name} needs to know which source made {finding.function}. {_ADVICE}")
         if changed:
-            files.write(path, data, stat.S_IMODE(os.stat(path).st_mode))
+            files.write_output(path, data, stat.S_IMODE(os.stat(path).st_mode), patcher.call.before.get(path, ""))
         if self._relocatable and self._sources and not patcher.call.invocation.links:
             link = Link.BY_DRIVER if walk.is_host_file(files.read(path)[:20]) else Link.ELSEWHERE
             patcher.finish_unit(Unit(outputs=(path,), source=self._sources[0], relocatable=True, link=link))

@@ -71,6 +71,11 @@ def is_path(path: str) -> bool:
     return bool(test_for("path", "")(path))
 
 
+def is_descriptor(path: str) -> bool:
+    """To look at one is harmless. To open one reaches whatever the caller passed, as with zsh's `<(...)`."""
+    return path.startswith("/proc/") and bool(re.fullmatch(r"/proc/[^/]+/fd/\d+", path))
+
+
 def is_no_file(path: str) -> bool:
     """Whether the kernel makes up what is there."""
     return path.startswith(("/proc/", "/sys/", "/dev/")) and not path.startswith("/dev/shm/")

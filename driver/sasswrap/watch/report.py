@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import os
+import re
 import struct
 from collections.abc import Mapping
 from functools import cache
@@ -13,6 +14,7 @@ from sasswrap import files
 LIBRARY = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "native", "libsasswrap-watch.so")
 _HEADER = struct.Struct("=QII4096s")  # The bytes used, the processes, whether a write failed, and the folder.
 _SIZE = 256 << 20  # Only the pages that are written take memory.
+_WRITTEN = re.compile(rb"\0(?:W\d+\0([^\0]+)|N\d+\0[^\0]+\0([^\0]+))")
 
 
 def is_available() -> bool:
@@ -38,6 +40,7 @@ class Report:
 
     def __init__(self) -> None:
         os.stat(LIBRARY)
+        self._escape = ""
         self._file = os.memfd_create("sasswrap-report")
         self._path = f"{_own_descriptors()}/{self._file}"
         os.ftruncate(self._file, _SIZE)
@@ -65,6 +68,14 @@ class Report:
         self._memory[_HEADER.size : _HEADER.size + len(event)] = event
         struct.pack_into("=Q", self._memory, 0, len(event))
 
+    def note_escape(self, cause: str) -> None:
+        self._escape = cause
+
+    def files_written(self) -> list[str]:
+        """This is much quicker than reading all the events."""
+        found = _WRITTEN.findall(self._memory, _HEADER.size, _HEADER.size + self.size)
+        return [os.fsdecode(created or renamed) for created, renamed in found]
+
     @property
     def size(self) -> int:
         return int(_HEADER.unpack_from(self._memory)[0])
@@ -80,6 +91,7 @@ class Report:
         fields = os.fsdecode(self._memory[_HEADER.size + start : end]).split("\0")[:-1]
         if len(fields) % 3 or "" in fields[::3]:
             return [("E0", "", "an unfinished event")]
+        fields += ["E0", "", self._escape] * bool(self._escape)
         return list(zip(fields[::3], fields[1::3], fields[2::3], strict=True))
 
     def close(self) -> None:

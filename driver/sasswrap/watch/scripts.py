@@ -32,7 +32,7 @@ def variables(paths: list[str], args: list[str]) -> set[str]:
     """Each word that could be a variable's name. In an interpreter's own library, those are the ones in capitals."""
     own = "\n".join([*args, *(text_of(path) for path in paths if not is_library(path))])
     libraries = "\n".join(text_of(path) for path in paths if is_library(path))
-    found = {"BASH_ENV", *re.findall(r"[A-Za-z_]\w*", own, re.ASCII)}
+    found = {"BASH_ENV", "BASHOPTS", "SHELLOPTS", *re.findall(r"[A-Za-z_]\w*", own, re.ASCII)}
     return found | set(re.findall(r"[A-Z][A-Z0-9_]+", libraries)) - CHANGING
 
 

@@ -45,6 +45,11 @@ class Process:
         return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
 
     @property
+    def limits(self) -> dict[str, str]:
+        """Its umask, with its limits on resources."""
+        return self.events["O"]
+
+    @property
     def is_interpreter(self) -> bool:
         """It has the name of one, or another file was asked for than the one that runs."""
         asked_for = next(iter(self.events["Y"].values()), "")
@@ -81,6 +86,15 @@ class Trace:
         for process in self.processes:
             self._take_files(process)
             self._take_surroundings(process)
+        if len({umask for process in self.processes for umask in process.limits}) > 1:
+            self._refuse("side_outputs", "umask")  # A restored file gets the caller's.
+
+    def is_from_the_start(self) -> bool:
+        """Whether the program that sasswrap started is the first that reported."""
+        announced = {detail[1:] for process in self.processes[:1] for detail in process.events["X"].values()}
+        return any(
+            detail[1:] in announced for process in self.processes[1:2] for detail in process.events["Y"].values()
+        )
 
     def forget(self, path: str) -> None:
         for seen in (self.contents, self.types, self.links, self.real_paths):
@@ -103,9 +117,11 @@ class Trace:
             elif kind == "E" and (not subject or detail in _OUT_OF_SIGHT):
                 if not subject.startswith(self._scratch):
                     self._refuse("unwatched", f"{process.name} ({detail} {subject}".rstrip() + ")")
+            elif kind in "RWM" and harmless.is_descriptor(subject):
+                self._refuse("special_file", subject)
             elif kind in "WMFNUCE":
                 changes.note(kind, subject, detail)
-            elif kind == "G" or not changes.is_own(subject):
+            elif kind in "GO" or not changes.is_own(subject):
                 if process.events[kind].setdefault(subject, detail) != detail and kind == "R" and detail[0] in "fx":
                     self._refuse("input_changed", subject)
                 if kind == "R":
@@ -177,13 +193,20 @@ class Trace:
         if process.is_interpreter:
             named = scripts.variables([path for path, detail in seen["R"].items() if detail[0] in "fx"], process.args)
             self.variables.update(filterfalse(harmless.test_for("script variable", name), named))
+            self.variables.update(f"BASH_FUNC_{word}%%" for word in named if name == "bash")  # As from `export -f`.
             self.asked_for_host |= "HOSTNAME" in named and name == "bash"
             if name in ("bash", "zsh") and named & scripts.CHANGING:
                 self._refuse("time_macro", " ".join(process.args[:2]))
-        fixed = self._env.get("SOURCE_DATE_EPOCH")
-        times = [time for time in seen["D"] if time != fixed and int(time or 1) % _HALF_A_YEAR]
-        if times and not harmless.test_for("date", name)(""):
-            self._refuse("time_macro", name)
+        if not harmless.test_for("date", name)(""):
+            self._take_dates(process)
         with suppress(OSError), open(process.program, "rb") as program:
             if b"\4\0\0\0Go\0\0" in program.read(8192):  # Go makes its own system calls.
                 self._refuse("unwatched", process.program)
+
+    def _take_dates(self, process: Process) -> None:
+        for time in process.events["D"]:
+            if time == self._env.get("SOURCE_DATE_EPOCH"):  # It may also be a file's time, for __TIMESTAMP__.
+                times = {path: int(signature.split(":")[2]) // 10**9 for path, signature in self.contents.items()}
+                self.dated.update(path for path in process.events["R"] if str(times.get(path)) == time)
+            elif int(time or 1) % _HALF_A_YEAR or not process.is_interpreter:
+                self._refuse("time_macro", process.name)

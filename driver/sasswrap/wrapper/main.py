@@ -12,6 +12,7 @@ from sasswrap.compilers import invocation as invocations
 from sasswrap.compilers import locate
 from sasswrap.config import find
 from sasswrap.environment import switch
+from sasswrap.errors import Error
 from sasswrap.graph import jobs
 from sasswrap.wrapper import scratch
 from sasswrap.wrapper.attempt import Attempt
@@ -19,6 +20,11 @@ from sasswrap.wrapper.attempt import Attempt
 
 def run(name: str, args: list[str], launched: str | None, key: str) -> int:
     """`key` is where the launcher looks for this call's replay. It is empty if there is no launcher."""
+    process.open_standard_streams()
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise Error("the working directory has been deleted. Change to one that exists.") from None
     args, named_config = find.take_argument(args)
     named_config = os.environ.get("SASSWRAP_CONFIG_OVERRIDE") or named_config
     if locate.INSIDE in os.environ:

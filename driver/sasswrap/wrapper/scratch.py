@@ -59,5 +59,5 @@ def _claim(path: str) -> int | None:
         if os.path.samestat(status, os.lstat(path)) and status.st_uid == os.geteuid() and not status.st_mode & 0o077:
             for item in list(os.scandir(path)):
                 (shutil.rmtree if item.is_dir(follow_symlinks=False) else os.unlink)(item.path)
-            return fcntl.fcntl(opened, fcntl.F_DUPFD, _CLEAR_OF_MAKES_DESCRIPTORS)
+            return fcntl.fcntl(opened, fcntl.F_DUPFD, min(_CLEAR_OF_MAKES_DESCRIPTORS, os.sysconf("SC_OPEN_MAX") // 2))
     return None

@@ -34,4 +34,6 @@ class WriteDepfile(Action):
                 ):
                     names[name.replace(b"\\\\", b"/").replace(b" ", b"\\ ")] = None
         rule = os.fsencode(self.target) + b" : " + b" \\\n    ".join(names) + b"\n"
-        files.write(self.outputs[0], rule + b"".join(b"\n" + name + b":\n" for name in list(names)[1:] if self.phony))
+        files.write_output(
+            self.outputs[0], rule + b"".join(b"\n" + name + b":\n" for name in list(names)[1:] if self.phony)
+        )

@@ -127,7 +127,7 @@ class _Module(Handover):
     def give(self, data: bytes) -> None:
         found = forms.unwrap(files.read(self.inputs[0]), self.tool)
         assert found
-        super().give(found[1](data))
+        files.write_output(self.outputs[0], found[1](data), before=self.before)
 
 
 @dataclass(frozen=True, kw_only=True)
