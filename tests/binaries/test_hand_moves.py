@@ -9,7 +9,7 @@ import tomli
 
 from sass_moves import judge as moves_judge
 from sasswrap.errors import Error
-from support import judge
+from support import judge, verbs
 from support.in_process import apply, block, output
 from support.toolkits import tool
 
@@ -68,6 +68,24 @@ def test_a_call_cannot_lose_the_wait_for_its_argument(lower, tmp_path, movable):
     (tmp_path / "new.cubin").write_bytes(old.replace(code, b"".join(word.to_bytes(16, "little") for word in words)))
     assert "then `CALL" in output("verify", "new.cubin", status=1)
     assert {finding["kind"] for finding in against(1)["findings"]} == {"write-barrier"}
+
+
+def reading_the_result_too_soon(lines):
+    result = re.search(r'operands = "(R\d+)', lines[at(lines, "RET") - 1])[1]
+    replace(r"IMAD.*, 0x3, ", r"R\d+, 0x3", f"{result}, 0x3")(lines)
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (replace("LDG.*rd_bar = [0-5]", r"wr_bar = \d", "wr_bar = 7"), "`RET.*still in flight, as no barrier is set"),
+        (replace("LDG.*rd_bar = [0-5]", r"wr_bar = \d", "wr_bar = 4"), "`RET.*nothing waits on barrier 4"),
+        (reading_the_result_too_soon, "`CALL.*, then `IMAD.*may be read before the result is there"),
+    ],
+)
+def test_a_load_stays_protected_across_a_return(lower, edit, words):
+    with pytest.raises(Error, match=f"write-barrier hazard in .*{words}"):
+        lower("returning", edit)
 
 
 def above_the_barrier(lines):
@@ -172,6 +190,31 @@ def test_against_pairs_functions_by_name_and_architecture(movable, built):
         output("verify", built / "k.o", built / "k.o", "--against", built / "k.o")
     with pytest.raises(Error, match="holds no SASS"):
         output("verify", built / "k.o", "--against", built / "main.o")
+
+
+USES = """.visible .entry k(.param .u64 p%s) { .reg .u64 %%p; .reg .u32 %%v; ld.param.u64 %%p, [p];
+    %s st.u32 [%%p], %%v; }"""
+EXTERNS = ".extern .func f(); .extern .func g(); .extern .global .u32 a; .extern .global .u32 b;"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "words"),
+    [
+        (EXTERNS + USES % ("", "call <f|g>; mov.u32 %v, 1;"), ["-c"], "functions and variables that it refers to"),
+        (EXTERNS + USES % ("", "ld.global.u32 %v, [<a|b>];"), ["-c"], "functions and variables that it refers to"),
+        (".global .u32 a = <1|2>;" + USES % ("", "ld.global.u32 %v, [a];"), [], "initial values"),
+        (".const .u32 a = <1|2>;" + USES % ("", "ld.const.u32 %v, [a];"), [], "its constants"),
+        (USES % ("", ".shared .u32 s[<64|2>]; ld.volatile.shared.u32 %v, [s];"), [], "shared memory"),
+        (USES % (", <.param .u64 q|.param .u32 q, .param .u32 r>", "mov.u32 %v, 1;"), [], "its parameters"),
+    ],
+    ids=["callee", "variable", "initialiser", "constant", "shared", "parameters"],
+)
+def test_equal_words_prove_nothing_if_what_they_refer_to_differs(tmp_path, monkeypatch, text, flags, words):
+    monkeypatch.chdir(tmp_path)
+    for name, side in (("old", r"\1"), ("new", r"\2")):
+        verbs.assemble(tmp_path / f"{name}.cubin", re.sub(r"<(.*?)\|(.*?)>", side, text), flags=["-arch=sm_80", *flags])
+    (finding,) = (proof := against(1))["findings"]
+    assert (proof["changed"], finding["kind"]) == (0, "unproven") and words in finding["message"]
 
 
 def test_verify_finds_fatbins_among_a_librarys_data(project, built):

@@ -37,6 +37,14 @@ extern "C" __global__ void calling(float* p) {
   p[i] = scaled(p[i], p) + p[i + 64];
 }
 
+// ptxas returns from this one with both loads in flight, and lets the kernel wait for them.
+__device__ __noinline__ float2 fetched(const float* p, const float* q) { return {p[threadIdx.x], q[threadIdx.x * 5]}; }
+
+extern "C" __global__ void returning(float* p, const float* q) {
+  const float2 pair = fetched(p, q);
+  p[threadIdx.x * 3] = pair.x * q[7] + pair.y;
+}
+
 extern "C" __global__ void two_loads(float* p, const float* q, const float* r) {
   const int i = threadIdx.x;
   p[i] = q[i] * r[i * 1024 + 7];

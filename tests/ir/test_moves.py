@@ -105,6 +105,11 @@ def test_the_mover_and_the_proof_agree_on_each_pair(earlier, later, may_swap):
             *(0, 1),
             f"LDG.E R8, desc[UR4][R2.64+0x4]; w=1 r=2 s=4 / {LDG} r=2 s=2 / MOV R2, RZ; wait=4",
         ),
+        (  # The function may wait on the second store's barrier alone.
+            f"STS [R8], R9; s=4 / {STG}; r=2 s=4 / CALL.ABS.NOINC 0x0",
+            *(0, 1),
+            f"{STG}; r=2 s=4 / STS [R8], R9; r=2 s=4 / CALL.ABS.NOINC 0x0",
+        ),
         (  # The flag's taker is no longer next.
             f"{LDG} s=1 / FMUL R10, R11, R12; s=1 reuse=1 / FMUL R13, R11, R14; s=1 reuse=1 / FMUL R15, R11, R16",
             *(0, 1),

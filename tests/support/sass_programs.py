@@ -20,9 +20,6 @@ class _NoCubin:
     def section(self, name):
         return None
 
-    def constant_banks(self, code):
-        return []
-
     def recorded_offsets(self, function):
         return set()
 

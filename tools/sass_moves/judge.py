@@ -55,7 +55,7 @@ def problems(old: bytes, new: bytes, nvdisasm: Path) -> Iterator[str]:
             yield f"{name} has changed"
     had, now = _listings(old, nvdisasm), _listings(new, nvdisasm)
     drawn = _listings(old, nvdisasm, "-plr", "-lrm", "narrow")
-    for name in had:
+    for name in (section.removeprefix(".text.") for section in before if section.startswith(".text.")):
         code, info = f".text.{name}", f".nv.info.{name}"
         if (before[code], before.get(info)) == (after[code], after.get(info)):
             continue
@@ -83,7 +83,7 @@ def _listings(cubin: bytes, nvdisasm: Path, *flags: str) -> dict[str, str]:
         done = subprocess.run([nvdisasm, "-c", *flags, file.name], capture_output=True, text=True)
     if done.returncode or "INVALID" in done.stdout:
         raise ValueError(f"nvdisasm refuses it: {done.stderr[:200]}")
-    parts = re.split(r"^//-+ \.text\.(\S+) -+$", done.stdout, flags=re.MULTILINE)
+    parts = re.split(r"^//-+ \.text\.(\S+) +-+$", done.stdout, flags=re.MULTILINE)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sasswrap.binaries import selection
+from sasswrap.binaries import selection, surroundings
 from sasswrap.binaries.originals import Originals
 from sasswrap.binaries.selection import Filter
 from sasswrap.containers.image import Place
@@ -70,6 +70,8 @@ class Verification:
         for function in functions:
             old = originals.take(function)
             proof = equivalence.prove(function, old) if old is not None else None
+            if old is not None and proof and not proof.problems and (reason := surroundings.difference(function, old)):
+                proof = equivalence.unproven(function, reason)
             found = proof.problems if proof else [_missing(function.name, "the old file")]
             tally = self._note(place.label, function.arch, function.name, found)
             tally.update(functions=1, instructions=len(function), checked=len(function) * (not found))

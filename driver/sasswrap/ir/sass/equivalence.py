@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sasswrap.containers import elf
 from sasswrap.ir.sass import architectures, audit, control
 from sasswrap.ir.sass.audit import Problem
 from sasswrap.ir.sass.function import Function
@@ -21,8 +20,8 @@ class Proof(NamedTuple):
 
 
 def prove(new: Function, old: Function) -> Proof:
-    if reason := _why_not_comparable(new, old) or _other_constants(new, old):
-        return Proof([_problem(Difference("unproven", new._span.start, new._span.start, None, reason), new)], 0)
+    if reason := _why_not_comparable(new, old):
+        return unproven(new, reason)
     is_same = new.code == old.code and new.resources.registers >= old.resources.registers
     if (is_same and Records(new).attributes() == Records(old).attributes()) or architectures.why_uneditable(new.arch):
         return Proof([], 0)
@@ -34,6 +33,10 @@ def prove(new: Function, old: Function) -> Proof:
     hazards = edits.added(match.new, match.old, match.origins)
     problems = [Problem(h.kind.value, h.first, h.second, h.register or None, h.describe(new)) for h in hazards]
     return Proof(problems, sum(1 for _ in single_moves(match.origins)))
+
+
+def unproven(new: Function, reason: str) -> Proof:
+    return Proof([_problem(Difference("unproven", new._span.start, new._span.start, None, reason), new)], 0)
 
 
 def change_of_meaning(new: Function, old: Function) -> str | None:
@@ -52,15 +55,6 @@ def _why_not_comparable(new: Function, old: Function) -> str | None:
     if new._span != old._span:
         return f"it starts at {new._span.start:#x}, and started at {old._span.start:#x}"
     return architectures.why_uneditable(new.arch) if new.code != old.code else None
-
-
-def _other_constants(new: Function, old: Function) -> str | None:
-    def constants(function: Function) -> list[bytes]:
-        cubin = function._cubin
-        banks = [*cubin.constant_banks(function._section), cubin.section(".nv.constant3")]
-        return [bytes(cubin.elf.contents(bank)) for bank in banks if bank and bank.type != elf.SHT_NOBITS]
-
-    return None if constants(new) == constants(old) else "its constants are not the same"
 
 
 def _problem(difference: Difference, function: Function) -> Problem:

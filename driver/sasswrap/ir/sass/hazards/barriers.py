@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache, reduce
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache, reduce
 from heapq import heappop, heappush
 from itertools import pairwise
 from operator import or_
@@ -35,16 +35,38 @@ Open = dict[Key, int]
 """Registers in flight, by: whether they are results, the queue, the guard, the cover, and the instruction."""
 
 
-def hazards(code: Code, slow: set[Shape], strict: bool, among: Mapping[int, int] | None = None) -> Iterator[Hazard]:
+def hazards(code: Code, slow: set[Shape], strict: bool) -> Iterator[Hazard]:
     """Accesses that are alike are followed as one. Only if that finds something are they followed apart.
 
     Unless `strict`, a guarded result counts only if it is read in its own block, since a later branch may depend on
     the guard; `BAR` is taken to finish every access to shared memory; and a call or a return may be a mere jump.
-    `among` keeps to some of the `clashes`.
     """
-    among = Search(code, slow, strict).run().clashes if among is None else among
-    found = Search(code, slow, strict, among).run().found if among else {}
+    if clashes := Search(code, slow, strict).run().clashes:
+        yield from _described(code, Search(code, slow, strict, clashes), strict)
+
+
+def hazards_since(new: Code, old: Code, origins: Sequence[int]) -> Iterator[Hazard]:
+    """Those that an edit adds. Other code may rely on any wait that ends an access which it is handed."""
+    table = latencies.load(new.sm)
+    now = EditSearch(new, slow := table.slow_shapes(new), strict=True).run()
+    if not (now.clashes or now.left):
+        return
+    had = EditSearch(old, table.slow_shapes(old), strict=True).run()
+    fresh = {index: bits & ~had.clashes.get(origins[index], 0) for index, bits in now.clashes.items()}
+    for index, accesses in now.left.items():
+        for key, bits in accesses.items():
+            for other, others in had.left.get(origins[index], {}).items():
+                bits &= ~others if other[:2] == key[:2] and not other[3] & ~key[3] else bits
+            fresh[index] = fresh.get(index, 0) | bits
+    if any(fresh.values()):
+        yield from _described(new, EditSearch(new, slow, True, fresh), strict=True)
+
+
+def _described(code: Code, search: Search, strict: bool) -> Iterator[Hazard]:
+    found = search.run().found
     for (is_result, first, second), (bits, cover) in found.items():
+        if not is_result and second in search.left and (True, first, second) in found:
+            continue  # Its result is in flight too, which says more.
         is_read = code.facts[second].reads & bits
         is_near = is_read and code.flow.block_at(code.offsets[first]) is code.flow.block_at(code.offsets[second])
         if is_result and not (strict or is_near or code.facts[first].guard == ALWAYS):
@@ -109,7 +131,9 @@ class Search:
         self.found: dict[tuple[bool, int, int], tuple[int, int]] = {}
         self.ended: dict[int, Open] | None = None
         """If this is set, it gets the accesses that the wait of each instruction ends."""
-        self.follows_calls = True
+        self.left: dict[int, Open] = {}
+        """What an `EditSearch` finds in flight where control goes to code that is not followed, by the index."""
+        self.follows_calls, self._turns = True, code.turns
         self._callees: dict[int | None, _Callee] = {}
         self._waits = list(code.waits)
         self._levels = [0] * 8
@@ -142,7 +166,7 @@ class Search:
             start = heappop(order)
             state = self._through(range(start, stops[start]), waiting.pop(start), start not in visited)
             visited.add(start)
-            for successor in code.turns[stops[start] - 1] if state else ():
+            for successor in self._turns[stops[start] - 1] if state else ():
                 known = seen[successor]
                 for key, bits in state.items():
                     alike = (*key[:4], _ANYONE)  # One instruction is enough to name, which keeps the time linear.
@@ -259,6 +283,35 @@ class Search:
         return state
 
 
+class EditSearch(Search):
+    """It also goes on after a call, as if the function had waited for nothing.
+
+    That finds clashes in right code too, so only the difference between two versions means anything.
+    """
+
+    def __init__(self, code: Code, slow: set[Shape], strict: bool, among: Mapping[int, int] | None = None) -> None:
+        super().__init__(code, slow, strict, among)
+        starts = code.flow._starts
+        self._ends = {starts[b.index + 1] - 1: b for b in code.flow.blocks if b.calls or b.exits or b.unknown}
+        self._turns = code.turns | {last: [starts[n] for n in b.successors] for last, b in self._ends.items()}
+
+    def _through(self, indexes: range, state: Open, first_time: bool) -> Open:
+        state = super()._through(indexes, state, first_time)
+        if not (block := self._ends.get(last := indexes[-1])) or self._code.facts[last].shape.flow is Flow.EXIT:
+            return state
+        if not (callee := self._callee(last) if block.calls and self.follows_calls else None):
+            for key, bits in state.items():
+                left = self.left.setdefault(last, {})
+                left[key] = left.get(key, 0) | bits
+                if self._named:
+                    self._note(last, key, bits)
+        elif first_time:
+            for (is_result, queue, _, cover, _), bits in callee.left:
+                key = (is_result, queue, ALWAYS, cover, last if self._named else _ANYONE)
+                state[key] = state.get(key, 0) | bits
+        return state
+
+
 class _Callee:
     """A private copy of a function, as its caller's accesses find it. What it calls in turn is not followed."""
 
@@ -266,6 +319,16 @@ class _Callee:
         function = next((one for one in caller._neighbours() if one._span.start == start and len(one)), None)
         self._code = function and Code(function)
         self._touched: dict[tuple[Key, int], int] = {}
+
+    @cached_property
+    def left(self) -> list[tuple[Key, int]]:
+        """Its own accesses that may be in flight when it returns."""
+        if not self._code:
+            return []
+        search = EditSearch(self._code, latencies.load(self._code.sm).slow_shapes(self._code), strict=True)
+        search.follows_calls = False
+        returns = (index for index in search.run().left if self._code.facts[index].shape.flow is Flow.RETURN)
+        return [access for index in returns for access in search.left[index].items()]
 
     def touched(self, key: Key, bits: int) -> int:
         """The registers of an access that the function may touch before it waits."""

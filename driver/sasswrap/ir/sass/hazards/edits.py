@@ -33,7 +33,10 @@ def added(new: Code, old: Code, origins: Sequence[int]) -> list[Hazard]:
     rewritten = {index for index, a, b in pairs if a != b and not units.are_scheduled_alike(new.sm, a, b)}
     versions = Versions(new, old, origins, changed, rewritten)
     too_close = list(spacing.hazards(versions))
-    found = [*_barriers(versions), *_not_in_both(versions, partial(_flags_and_registers, changed))]
+    found = [
+        *barriers.hazards_since(new, old, origins),
+        *_not_in_both(versions, partial(_flags_and_registers, changed)),
+    ]
     if rewritten or too_close:  # Else no dependence is new, and none has come closer than is safe.
         found += _not_in_both(versions, _stalls)
     found = found or [*waits.hazards(versions), *too_close]
@@ -45,17 +48,6 @@ def added_by_other_code(new: Code, old: Code) -> list[Hazard]:
     return _excused(
         verify.examine(new, strict=True).hazards, lambda: verify.examine(old, strict=True).hazards, new, old
     )
-
-
-def _barriers(versions: Versions) -> Iterator[Hazard]:
-    new, old = versions.new, versions.old
-    table = latencies.load(new.sm)
-    if clashes := barriers.Search(new, slow := table.slow_shapes(new), strict=True).run().clashes:
-        had = barriers.Search(old, table.slow_shapes(old), strict=True).run().clashes
-        fresh = {
-            index: more for index, bits in clashes.items() if (more := bits & ~had.get(versions.origins[index], 0))
-        }
-        yield from barriers.hazards(new, slow, strict=True, among=fresh)
 
 
 def _flags_and_registers(changed: list[int], code: Code) -> list[Hazard]:

@@ -31,7 +31,7 @@ class Needs:
                 issued[index] = done | sources << waits.LATE_SOURCES, fetched
         for index, lanes in waits.InFlight(old, old.flow, issued, waits.left_by_others(old)).ended.items():
             self._purposes[index] = {barrier: lanes[barrier] for barrier in waits.BARRIERS_IN[old.waits[index]]}
-        search = barriers.Search(old, self.slow, strict=True)
+        search = barriers.EditSearch(old, self.slow, strict=True)
         search.ended = {}
         search.run()
         for index, accesses in search.ended.items():
@@ -86,7 +86,9 @@ class Needs:
                 continue
             ended_by = ended_by or wait & cover & -(wait & cover)
             is_same_queue = units.of(one.shape).read_queue == queue
-            is_at_risk = (one.writes & sources and not is_same_queue) or one.shape.flow in (Flow.CALL, Flow.RETURN)
+            is_handed_over = one.shape.flow in (Flow.CALL, Flow.RETURN)
+            is_at_risk = (one.writes & sources and not is_same_queue) or is_handed_over
+            found |= cover if is_handed_over and not ended_by else 0  # The other function may wait on any of them.
             if ended_by and (is_at_risk or not own or len(seen) > _FARTHEST):
                 found |= ended_by
             elif len(seen) > _FARTHEST or (one.writes & sources and not is_same_queue):
