@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import servers
+from support import offload, servers
 from support.project import APPLY
 from support.toolkits import need
 
@@ -67,6 +67,12 @@ def test_wrapper_with_no_config_and_then_with_apply_blocks(project, case):
 
 @pytest.mark.parametrize("case", sorted(HERE.glob("promises/*.sh")), ids=lambda path: path.stem)
 def test_promise(project, case):
+    run(project, case)
+
+
+@pytest.mark.parametrize("case", sorted(HERE.glob("clang/*.sh")), ids=lambda path: path.stem)
+def test_clang(project, case):
+    project.env["CLANG"] = need(offload.CLANG)
     run(project, case)
 
 

@@ -159,7 +159,6 @@ def test_relocatable_code_is_patched_at_a_link_that_finds_no_config(cc):
 @pytest.mark.parametrize(
     "words",
     [
-        "-fgpu-rdc --offload-new-driver",
         "-foffload-lto=thin",
         "-fgpu-rdc --cuda-device-only -emit-llvm --no-gpu-bundle-output",
     ],

@@ -191,6 +191,7 @@ def test_program_that_nvcc_runs_is_not_watched(project):
     ("kind", "program", "harmless_ones", "others"),
     [
         ("path", "cicc", "/dev/urandom /proc/self/exe /proc/sys/vm/overcommit_memory", "/dev/stdin /proc/cpuinfo"),
+        ("path", "ld.lld", "/proc/cpuinfo", "/dev/stdin"),
         ("path", "gcc", "/usr/share/locale/de/gcc.mo /etc/localtime", "/usr/include/c++/12/locale /src/locale/a.h"),
         ("library", "as", "/lib/libc.so.6 /lib/libm-2.17.so", "/lib/libbfd.so /lib/libcrypt.so.1 /lib/libLLVM.so"),
         ("variable", "x86_64-linux-gnu-gcc-12", "MAKEFLAGS TERM TMPDIR PATH LC_ALL", "CPATH SOURCE_DATE_EPOCH"),

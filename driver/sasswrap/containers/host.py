@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sasswrap.containers import bundle, fatbin
+from sasswrap.containers import bundle, fatbin, offloading
 from sasswrap.containers.elf import ET_REL, SHT_NOBITS, SHT_PROGBITS, Elf
 from sasswrap.containers.image import Image, Place, Visitor
 from sasswrap.errors import Damaged, Error
@@ -10,7 +10,7 @@ from sasswrap.errors import Damaged, Error
 _FINAL = ".nv_fatbin"
 _RELOCATABLE = "__nv_relfatbin"
 _BUNDLES = ".hip_fatbin"
-_NEW_DRIVERS = ".llvm.offloading"
+_OFFLOAD_BINARIES = (".llvm.offloading", ".llvm.offloading.relocatable")
 _DATA = (".data", ".rodata", ".ldata", ".lrodata")
 
 
@@ -35,8 +35,8 @@ def rewrite(view: memoryview, place: Place, visit: Visitor, in_data: bool = Fals
             changed.append(bundle.rewrite_section(elf.contents(section), place, visit))
         elif elf.type == ET_REL and section.name.startswith(f"{bundle.MAGIC.decode()}hip"):
             visit(Image("lto", bundle.arch_of(section.name), b"", stored=elf.contents(section)), place)
-        elif elf.type == ET_REL and section.name == _NEW_DRIVERS:
-            visit(Image("unknown", "", b"", stored=elf.contents(section)), place)
+        elif section.name in _OFFLOAD_BINARIES:
+            changed.append(offloading.rewrite_section(elf.contents(section), place, visit))
         elif in_data and section.type == SHT_PROGBITS and section.name.startswith(_DATA):
             fatbin.scan_data(elf.contents(section), section.offset, place, visit)
     return any(changed)

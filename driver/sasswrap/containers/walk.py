@@ -16,6 +16,7 @@ from sasswrap.containers import (
     fatbin,
     host,
     llvm,
+    offloading,
     ptx,
     regions,
     spirv,
@@ -75,6 +76,8 @@ def _walk(place: Place, buffer: Buffer, visitor: Visitor, in_data: bool = False)
         new = bundle.rewrite_file(view, place, visit)
     elif view[:4] == fatbin.MAGIC:
         new = fatbin.rewrite_file(view, place, visit)
+    elif view[:4] == offloading.MAGIC:
+        return buffer, offloading.rewrite_section(view, place, visit)
     elif view[:4] == elf.MAGIC:
         return buffer, host.rewrite(view, place, visit, in_data)
     elif view[:8] == archive.MAGIC:
@@ -93,7 +96,7 @@ def _walk(place: Place, buffer: Buffer, visitor: Visitor, in_data: bool = False)
 
 def may_hold_compiled_code(head: bytes) -> bool:
     """Whether a file that starts so is a binary container, PTX or SPIR-V, and not IR or a thin archive."""
-    known = head[:4] in (elf.MAGIC, fatbin.MAGIC) or head[:8] == archive.MAGIC
+    known = head[:4] in (elf.MAGIC, fatbin.MAGIC, offloading.MAGIC) or head[:8] == archive.MAGIC
     return known or bundle.is_bundle(head) or spirv.is_spirv(head) or ptx.is_ptx(head)
 
 

@@ -57,6 +57,8 @@ class Pass:
     name: ClassVar[str]
     kind: ClassVar[str | tuple[str, ...]] = "cubin"
     """The kind of image that it works on, or several."""
+    vendors: ClassVar[Sequence[str]] = ()
+    """For a built-in pass whose kind is compiled for several vendors' chips, those that it is for."""
     idempotent: ClassVar[bool] = False
     """Whether a second run would change nothing, so that `apply --check` can judge a finished file."""
     shows_in: ClassVar[Sequence[str]] = ()

@@ -19,7 +19,7 @@ from sasswrap.engine.plugin_host import Died
 from sasswrap.engine.registry import Registry
 from sasswrap.engine.stage import Stage
 from sasswrap.errors import Error, suggest
-from sasswrap.ir.kinds import KINDS, TITLES, runs_on
+from sasswrap.ir.kinds import KINDS, TITLES
 
 __all__ = ["Pipeline", "Stage", "load", "load_registry"]
 
@@ -127,9 +127,7 @@ def _check_architectures(document: Document, stage: Stage) -> None:
         return
     named = ", ".join(selector.named_archs)
     only = f"names only {named}, which" if named else "leaves only architectures that"
-    if selector.named_archs and not any(
-        runs_on(kind, pattern) for kind in stage.kinds for pattern in selector.named_archs
-    ):
+    if selector.named_archs and not any(map(stage.runs_on, selector.named_archs)):
         problem = f"{only} its pass cannot work on. It works on {' and '.join(TITLES[kind] for kind in stage.kinds)}"
     elif known := _only_editable(stage, selector):
         problem = f"{only} sasswrap cannot edit. It edits {', '.join(name for name in known if name[-1].isdigit())}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sasswrap.config.schema import Block
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.passes import GraftPass, Pass, kinds_of
+from sasswrap.ir.kinds import runs_on
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Stage:
         """A finding about a whole image."""
         block, mode = self.block, "apply" if self.block.applies else "report"
         return Finding(block.name, self.number, block.id, mode, image, arch, None, outcome, message)
+
+    def runs_on(self, pattern: str) -> bool:
+        """Whether its pass can work on code for an architecture that the pattern names."""
+        return any(runs_on(kind, pattern, self.pass_.vendors) for kind in self.kinds)
 
     def is_unmet_on(self, arch: str) -> bool:
         """Whether the block is to apply to this architecture by name, so that declining it fails a gate."""

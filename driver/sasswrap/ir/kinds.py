@@ -30,7 +30,7 @@ VENDORS = {
     "cubin": ("NVIDIA",),
     "ptx": ("NVIDIA",),
     "amdgpu": ("AMD",),
-    "llvm": ("AMD",),
+    "llvm": ("AMD", "NVIDIA"),
     "spirv": ("any",),
     "regions": ("any",),
 }
@@ -77,7 +77,7 @@ class _Kinds(Mapping[str, Kind]):
 KINDS = _Kinds()
 
 
-def runs_on(kind: str, pattern: str) -> bool:
+def runs_on(kind: str, pattern: str, vendors: Sequence[str] = ()) -> bool:
     """Whether code of this kind can be for an architecture that the pattern names. One that starts with a glob may."""
     vendor = "NVIDIA" if pattern.startswith("sm") else "AMD" if pattern.startswith(("gfx", "amd")) else "any"
-    return pattern.startswith(("*", "?", "[", "s*", "g*")) or vendor in VENDORS[kind]
+    return pattern.startswith(("*", "?", "[", "s*", "g*")) or vendor in (vendors or VENDORS[kind])

@@ -18,7 +18,7 @@ from sasswrap.engine import run
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.stage import Stage
 from sasswrap.errors import Error
-from sasswrap.ir.kinds import KINDS, TITLES, runs_on
+from sasswrap.ir.kinds import KINDS, TITLES
 
 # Lifting the PTX would take a tenth of a rebuild.
 PTX_FUNCTION = re.compile(rb"\.(?:entry|func)\s+(?:\([^()]*\)\s*)?([\w$%]+)")
@@ -43,6 +43,9 @@ class Ledger:
     """The sources whose relocatable code has a note, or was found to need none."""
     is_complete: bool = False
     """The route ran every step itself, so code that cannot be read in the output has come by way of the passes."""
+
+    has_ir: bool = False
+    """The compiler makes its code for every chip from LLVM IR, as clang does."""
 
     def add(self, data: bytes) -> None:
         self.images.add(_digest(data))
@@ -126,8 +129,14 @@ class Coverage:
         is_noted = claim.source in ledger.left_to_the_link and (
             not image.final or image.kind not in ("cubin", "amdgpu")
         )
-        if image.kind not in KINDS:
-            is_concerned = any(runs_on(kind, image.arch or vendor) for kind in stage.kinds for vendor in ("sm", "gfx"))
+        # A device link has no PTX, nor the IR that led to it. The passes on those ran in its units' compiles.
+        if claim.source is None and ledger.is_complete and image.kind == "cubin":
+            had |= {"ptx", "llvm"}
+        if stage.kinds == ("llvm",) and image.arch.startswith("sm") and stage.runs_on(image.arch):
+            if "llvm" not in had and (ledger.has_ir or stage.is_unmet_on(image.arch)):
+                self._miss_nvidias_ir(claim, image, place)
+        elif image.kind not in KINDS:
+            is_concerned = any(stage.runs_on(image.arch or vendor) for vendor in ("sm", "gfx"))
             if is_concerned and not (is_noted or ledger.is_complete):
                 self.cannot_reach(claim, place, image.arch, _OUT_OF_REACH[image.kind])
         elif image.kind in stage.kinds and seen.is_patched:
@@ -144,10 +153,16 @@ class Coverage:
         elif _COMPILED_TO.get(image.kind) in stage.kinds:
             if not is_noted and claim.may_select(image.arch, seen.symbols(stage.block.selector)):
                 self._uncompiled.append((claim, Image(image.kind, image.arch, b""), place))
-        elif stage.is_unmet_on(image.arch) and not any(runs_on(kind, image.arch) for kind in stage.kinds):
+        elif stage.is_unmet_on(image.arch) and not stage.runs_on(image.arch):
             self.decline(
                 claim, place, image.arch, f"the pass works on {' and '.join(map(TITLES.__getitem__, stage.kinds))}"
             )
+
+    def _miss_nvidias_ir(self, claim: Claim, image: Image, place: Place) -> None:
+        symbols = [function.name for function in run.lift(image, place).functions] if image.kind in KINDS else None
+        if claim.may_select(image.arch, symbols):
+            why = "it is compiled already, and the pass works on LLVM IR, which for this chip only clang's steps show"
+            self.cannot_reach(claim, place, image.arch, why)
 
     def cannot_reach(self, claim: Claim, place: Place, arch: str, why: str) -> None:
         """`why` may end in a sentence of advice of its own."""

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from sasswrap import files
 from sasswrap.cache.actions import ActionCache
 from sasswrap.cache.session import Session
-from sasswrap.containers import walk
-from sasswrap.containers.image import Place
+from sasswrap.containers import llvm, walk
+from sasswrap.containers.image import Image, Place
 from sasswrap.counters import Uncacheable
 from sasswrap.engine import own_code, run
 from sasswrap.errors import Damaged, Error
@@ -169,8 +169,11 @@ class PatchingExecutor(Executor):
         links = [link for link in links if not all(path.startswith(self._scratch) for path in link.outputs)]
         linked = {path for link in links for path in link.outputs}
         written = {path: self._sources.get(path) or sources for path, sources in call.invocation.products.items()}
+        read = {path for action in self._graph.actions if isinstance(action, Command) for path in action.inputs}
+        # What -save-temps keeps from before the passes is no result.
+        delivered = {path: sources for path, sources in self._delivered.items() if sources or path not in read}
         written = {
-            p: sources for p, sources in (self._delivered | written).items() if call.has_written(p) and p not in linked
+            p: sources for p, sources in (delivered | written).items() if call.has_written(p) and p not in linked
         }
         written |= {p: self._sources.get(p, []) for link in links for p in link.inputs if p.startswith(self._scratch)}
         inputs = [p for m in self._marks() if isinstance(m, Handover) for p in self._link_inputs(m)]
@@ -191,5 +194,10 @@ class PatchingExecutor(Executor):
                     coverage.decline(claim, Place(label), "", f"it is {form}, which no pass can work on")
             elif os.path.isfile(path):
                 with suppress(walk.UnknownFormat):
-                    walk.scan(path, coverage.see)
+                    walk.scan(path, partial(_show_device_code, coverage))
             patcher.findings += coverage.findings()
+
+
+def _show_device_code(coverage: Coverage, found: Image, place: Place) -> None:
+    if image := llvm.as_device_code(found):
+        coverage.see(image, place)

@@ -75,7 +75,7 @@ def holds_device_code(path: str, is_named: bool) -> bool:
     """A file that the command line does not name counts only if it is a binary, and not a source that was kept."""
 
     def see(image: Image, _: Place) -> None:
-        if _as_device_code(image):
+        if llvm.as_device_code(image):
             raise StopIteration
 
     try:
@@ -90,26 +90,19 @@ def holds_device_code(path: str, is_named: bool) -> bool:
     return False
 
 
-def _as_device_code(image: Image) -> Image | None:
-    """A host compiler writes LLVM IR too, and that may have device code inside."""
-    if image.kind != "llvm":
-        return image
-    if any(mark in image.data for mark in (b"__hip_fatbin", b"__cuda_fatbin", b".llvm.offloading")):
-        return Image("host-lto", "", b"")
-    return image if llvm.is_for_a_gpu(image.data) else None
-
-
 class _Output:
     def __init__(self, patcher: Patcher, path: str, sources: list[str], inputs: list[str]) -> None:
         self._patcher, self._path, self._sources, self._inputs = patcher, path, sources, inputs
         self._finished: set[str] = set()
         self._links_others = False
+        self._links_host_ir = False
         self._relocatable = False
 
     def _see_input(self, image: Image, _: Place) -> None:
         """Finished code in the inputs has had its own compile, with its own config."""
         self._finished.add(files.digest(image.data))
         self._links_others |= not image.final or image.kind in ("lto", "unknown")
+        self._links_host_ir |= image.kind == "llvm" and llvm.embeds_finished_code(image.data)
 
     def patch(self, is_named: bool) -> bool:
         """Whether it holds device code."""
@@ -119,6 +112,8 @@ class _Output:
         for given in self._inputs:
             with suppress(Error, OSError):  # It may be a linker script, which the linker has accepted.
                 walk.scan(given, self._see_input)
+        if self._links_host_ir and patcher.call.is_host_compile and not (self._sources or self._links_others):
+            return True  # A host link has only copied the finished code out of that IR.
         claims, start = _claims(patcher, self._sources, self._inputs), len(patcher.findings)
         if len({config and config.path for config in map(patcher.call.config_of, self._sources)}) > 1:
             _cannot_reach(patcher, claims, path, "its sources have different configs")
@@ -141,7 +136,7 @@ class _Output:
 
     def _visit(self, image: Image, place: Place) -> bytes | None:
         patcher, sources = self._patcher, self._sources
-        if image.kind not in KINDS or files.digest(image.data) in self._finished or not _as_device_code(image):
+        if image.kind not in KINDS or files.digest(image.data) in self._finished or not llvm.as_device_code(image):
             return None
         self._relocatable |= not image.final
         source = sources[0] if len(sources) == 1 and not self._links_others else None
@@ -155,7 +150,7 @@ class _Output:
         coverage = Coverage(claims, ledger, _ADVICE)
 
         def see(found: Image, place: Place) -> None:
-            if (image := _as_device_code(found)) and files.digest(found.data) not in self._finished:
+            if (image := llvm.as_device_code(found)) and files.digest(found.data) not in self._finished:
                 ledger.handed_over = {(source, "ptx") for source in (*self._sources, None) if image.kind == "ptx"}
                 if image.kind == "lto":
                     ledger.left_to_the_link.clear()  # A note cannot list the functions in that.

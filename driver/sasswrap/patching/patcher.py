@@ -18,7 +18,7 @@ from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Error
 from sasswrap.graph.device_code import Link, Unit
 from sasswrap.graph.model import Ask
-from sasswrap.ir.kinds import KINDS
+from sasswrap.ir.kinds import KINDS, runs_on
 from sasswrap.patching import notes, pass_cache
 from sasswrap.patching.configs import Configs
 from sasswrap.patching.coverage import Ledger
@@ -32,10 +32,12 @@ class Patcher:
         self.call, self._session = call, session
         self.configs = Configs(call, session, ask)
         self.findings: list[Finding] = []
-        self.ledger = Ledger()
+        self.ledger = Ledger(has_ir=call.name in ("hipcc", "clang"))
         self._relocatable: dict[str, list[Image]] = {}
 
     def _process(self, image: Image, place: Place, loaded: Pipeline, origins: pass_cache.Origins) -> Image:
+        if image.kind == "llvm":
+            loaded = replace(loaded, stages=[stage for stage in loaded.stages if stage.runs_on(image.arch or "*")])
         result = pass_cache.process(self._session, image, place, loaded, origins)
         self.findings += result.findings
         run.enforce(result.findings)
@@ -94,8 +96,7 @@ class Patcher:
             self.ledger.left_to_the_link.add(unit.source)
         if not (stages and (unit.relocatable or images)):
             return None
-        modules = (run.lift(image, Place(unit.source)) for image in (*images, *unit.images()))
-        symbols = unit.functions() | {function.name for module in modules for function in module.functions}
+        symbols = _symbols(unit, images)
         targets = list(dict.fromkeys([*(image.arch for image in images), *unit.architectures]))
         origin = self.configs.origin(unit.source)
 
@@ -104,7 +105,8 @@ class Patcher:
             return [stage for stage in stages if stage.block.applies and any(map(stage.block.selector, subjects))]
 
         certain = matching(targets)
-        if not (certain or matching(KINDS[unit.kinds[0]].linkable_for(targets, bool(images)))):
+        own = [arch for arch in targets if runs_on(unit.kinds[0], arch)]  # OpenMP has both vendors in one unit.
+        if not (certain or matching(KINDS[unit.kinds[0]].linkable_for(own, bool(images)))):
             return None
         unit.attach((note := self._note(unit, symbols, certain)).encode())
         self._record(certain, unit, targets, Outcome.DEFERRED, "it runs at the device link")
@@ -113,12 +115,12 @@ class Patcher:
     def _refuse_bypassed(self, unit: Unit, kind: str) -> None:
         stages = [stage for stage in self.configs.stages_of(unit.source) if kind in stage.kinds or stage.grafts]
         reason = f"link-time optimisation makes its {kind.upper()} anew inside nvlink"
-        origin, symbols = self.configs.origin(unit.source), unit.functions() if stages else ()
+        origin, symbols = self.configs.origin(unit.source), _symbols(unit, []) if stages else ()
         for stage, arch, symbol in product(stages, unit.architectures, symbols):
             if stage.block.applies and stage.block.selector(Subject(arch, [symbol], origin)):
                 raise Error(
                     f"{stage.title} matches {unit.source}, and cannot reach it: {reason}. "
-                    "Compile that file without -dlto, or leave it out of the block."
+                    "Compile that file without -dlto or -foffload-lto, or leave it out of the block."
                 )
         self._record([s for s in stages if not s.block.applies], unit, unit.architectures, Outcome.DECLINED, reason)
 
@@ -145,5 +147,10 @@ class Patcher:
     def _record(self, stages: list[Stage], unit: Unit, archs: Sequence[str], outcome: Outcome, message: str) -> None:
         origin: Origin = self.configs.origin(unit.source)
         for stage, arch in product(stages, archs):
-            if stage.block.selector(Subject(arch, origin=origin)) is not False:
+            if stage.runs_on(arch or "*") and stage.block.selector(Subject(arch, origin=origin)) is not False:
                 self.findings.append(stage.finding(unit.source, arch, outcome, message))
+
+
+def _symbols(unit: Unit, images: list[Image]) -> set[str]:
+    modules = (run.lift(image, Place(unit.source)) for image in (*images, *unit.images()))
+    return unit.functions() | {function.name for module in modules for function in module.functions}

@@ -31,6 +31,7 @@ RULES = (
         r"|/proc/(filesystems|mounts|meminfo|stat|sys/vm/.*)|/sys/(kernel/mm|fs|devices/system)/.*",
         "Allocators and thread pools size themselves by these.",
     ),
+    Rule("path", r"(ld\.)?lld(-\d+)?", "/proc/cpuinfo", "It counts the cores for its threads of code generation."),
     Rule(
         "path",
         _ANY,

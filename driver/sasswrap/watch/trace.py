@@ -135,7 +135,7 @@ class Trace:
 
     def _lasting(self, process: Process, kinds: str) -> dict[str, str]:
         """A compiler looks at its output before it writes it, to no effect. A script may decide by what it finds."""
-        is_harmless, is_own = harmless.test_for("path", ""), self.changes.is_own
+        is_harmless, is_own = harmless.test_for("path", process.name), self.changes.is_own
         keeps_own = kinds == "RY" or process.is_interpreter
         return {
             path: detail

@@ -33,6 +33,7 @@ class AmdAttributes(ModulePass):
 
     name = "amd-attributes"
     kind = "llvm"
+    vendors = ("AMD",)
     idempotent = True
 
     max_threads: int | None = None

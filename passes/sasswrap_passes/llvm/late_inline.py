@@ -20,6 +20,7 @@ class LateInline(ModulePass):
 
     name = "late-inline"
     kind = "llvm"
+    vendors = ("AMD",)
     idempotent = True
 
     max_locations: int = 32

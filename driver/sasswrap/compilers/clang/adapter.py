@@ -18,7 +18,7 @@ class Clang(ClangInvocation):
     def graph(self, tool: str, scratch: str, ask: Ask) -> Graph:
         if self.is_host_compile:
             raise Unfamiliar
-        return planner.Planner(self, listing.of(self, tool, scratch, ask), scratch).graph()
+        return planner.Planner(self, listing.of(self, tool, scratch, ask), scratch, ask).graph()
 
 
 class Hipcc(Clang, HipccInvocation):

@@ -17,7 +17,9 @@ _FLAGS = """
 -Xclang= -Xlinker= -Xassembler= -Xpreprocessor= -Xarch_device= -Xarch_host= -Xoffload-linker= -Xcuda-ptxas= -mllvm=
 -Xcompiler= -resource-dir= -serialize-diagnostics,--serialize-diagnostics= -rpath= -dumpdir= -working-directory=
 --offload-arch,--amdgpu-target,--cuda-gpu-arch= -c,--compile -S,--assemble -MD,-MMD,--write-dependencies
---genco,--cuda-device-only,--offload-device-only -v,--verbose -fgpu-rdc --hip-link
+--genco,--cuda-device-only,--offload-device-only -v,--verbose -fgpu-rdc,-fcuda-rdc --hip-link
+--offload-link --offload-new-driver -fopenmp -fopenmp-targets,--offload-targets= --cuda-path= --ptxas-path=
+-foffload-via-llvm -Xcuda-fatbinary= -Xopenmp-target= -Xoffload-compiler=
 -E,--preprocess -### -M,-MM,-fsyntax-only,--version,--help,-help,-dumpversion,-dumpmachine,-fdriver-only
 --short-version,--cxxflags,--ldflags,-ccc-print-phases,-ccc-print-bindings
 """
@@ -26,7 +28,7 @@ _HOST_ONLY = (".c", ".i", ".ii", ".s", ".S", ".ll", ".bc")
 _CXX = (".cpp", ".cc", ".cxx", ".c++", ".C", ".cp")
 _DEVICE = (".hip", ".hipi", ".cu", ".cuh", ".cui")
 _NAMES_A_GPU = re.compile(r"^--?(target|fopenmp-targets).*(amdgcn|nvptx|spir)|^--offload-arch")
-_CMAKE_PROBES = ("CMakeHIPCompilerId.", "CMakeHIPCompilerABI.", "CMakeCXXCompilerId.", "CMakeCXXCompilerABI.")
+_CMAKE_PROBE = re.compile(r"CMake(HIP|CUDA|CXX|C)Compiler(Id|ABI)\.")
 
 
 class ClangInvocation(Invocation):
@@ -55,7 +57,7 @@ class ClangInvocation(Invocation):
             self.has("-E", "-###", "-M", "--short-version")
             or any(name.startswith(("-print-", "--print-")) for name in names)
             or not (self.inputs or self.has("-l"))
-            or any(os.path.basename(source).startswith(_CMAKE_PROBES) for source in self.sources)
+            or any(_CMAKE_PROBE.match(os.path.basename(source)) for source in self.sources)
         )
         self.uncacheable = self._why_uncacheable()
 
@@ -63,11 +65,19 @@ class ClangInvocation(Invocation):
         return []
 
     def _has_device_code(self, path: str, language: str) -> bool:
+        if self._offloads_openmp():
+            return language.startswith(("c", "hip")) or (language == "none" and path.endswith((".c", *_CXX, *_DEVICE)))
         endings = _DEVICE + _CXX * self.has("--hipstdpar")
         return language.startswith(("hip", "cu")) or (language == "none" and path.endswith(endings))
 
+    def _offloads_openmp(self) -> bool:
+        return self.has("-fopenmp") and self.has("--offload-arch", "-fopenmp-targets")
+
     def _is_ours(self) -> bool:
-        return bool(self.device_sources) or (self.links and self.has("-fgpu-rdc", "--hip-link"))
+        links_device_code = self.has(
+            "-fgpu-rdc", "--hip-link", "--offload-link", "--offload-new-driver", "-foffload-via-llvm"
+        )
+        return bool(self.device_sources) or (self.links and (links_device_code or self._offloads_openmp()))
 
     def _match(self, word: str, following: str | None) -> Option | None:
         if word.startswith(("-obj", "-offload", "-openmp")):

@@ -9,12 +9,12 @@ from itertools import pairwise
 from sasswrap import files
 from sasswrap.compilers.clang.jobs import Job
 from sasswrap.compilers.clang.steps import Steps
-from sasswrap.containers.image import Image
-from sasswrap.graph.actions import Action
-from sasswrap.graph.device_code import Handover, Unit
+from sasswrap.graph.actions import Action, Command
+from sasswrap.graph.device_code import Handover
 
 # With these, code generation has things to say about lines of the source, which it no longer has after a cut.
 _SPEAK_OF_THE_SOURCE = ("-Rpass", "-fwarn-stack-size", "-opt-record", "-ftime-", "-stats", "-stack-usage")
+ONLY_VERIFY = "--lto-newpm-passes=verify"
 _OF_THE_FRONT_END = ("-mlink-builtin-bitcode", "-mlink-bitcode-file", "-dependency-file", "-MT", "-include")
 
 
@@ -72,6 +72,17 @@ class _InsideTheLink(Handover):
         super().give(data.replace(b"LTOPostLink", b"LTOPostLin_"))
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Discard(Action):
+    def perform(self) -> None:
+        files.remove(self.outputs[0])
+
+
+def link_again(command: Command, edited: str) -> tuple[Action, Action]:
+    """For a link from the edited IR. lld opens an old output, which the cache would take for an unknown input."""
+    return _Discard(inputs=command.outputs, outputs=command.outputs, only_if=edited), replace(command, only_if=edited)
+
+
 def link(steps: Steps, job: Job, source: str | None, bitcode: set[str], inputs: tuple[str, ...]) -> list[Action]:
     """`source` is None if the link has several units. `bitcode` are those of its inputs that are not compiled yet."""
     (output,) = job.outputs
@@ -81,23 +92,11 @@ def link(steps: Steps, job: Job, source: str | None, bitcode: set[str], inputs: 
         keeping = steps.command(Job([*job.words, "-save-temps"]), "lld", cached=source is not None)
         # The same link from its own optimised IR, with no pass but the verifier before code generation.
         words = [word for flag, word in pairwise(["", *job.words]) if flag in ("", "-o") or word not in bitcode]
-        again = steps.command(Job([*words, "--lto-newpm-passes=verify", edited]), "codegen", cached=source is not None)
+        again = steps.command(Job([*words, ONLY_VERIFY, edited]), "codegen", cached=source is not None)
         parts = (
             replace(keeping, outputs=(output, optimised)),
             replace(handover(job, optimised, edited, source, _InsideTheLink), link_inputs=inputs),
-            replace(again, only_if=edited),
+            *link_again(again, edited),
         )
         whole = replace(whole, split=parts)
     return [whole, Handover(inputs=(output,), outputs=(output,), kind="amdgpu", source=source, link_inputs=inputs)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class BitcodeUnit(Unit):
-    """Its inputs after the first are the unit's bitcode, one for each architecture."""
-
-    toolchain: str
-    kinds: tuple[str, ...] = ("llvm", "amdgpu")
-    relocatable: bool = True
-
-    def images(self) -> list[Image]:
-        return [Image("llvm", "", files.read(path), toolchain=self.toolchain) for path in self.inputs[1:]]

@@ -12,20 +12,21 @@ from sasswrap.containers import relayout
 from sasswrap.graph.actions import Action, Write
 
 _STAND_IN = b"sasswrap puts the offload bundle here"
-_SECTION = ".hip_fatbin"
-_LOOK_AT_THE_BUNDLE = ("-fsanitize=", "-flto", "-fembed-bitcode", "-split-dwarf", "-ffat-lto")
+_LOOK_AT_THE_BUNDLE = ("-fgpu-rdc", "-fsanitize=", "-flto", "-fembed-bitcode", "-split-dwarf", "-ffat-lto")
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Fill(Action):
-    """Puts the bundle in the object. If that cannot be done, it writes its second output."""
+    """Puts the bundle or the fatbin in the object. If that cannot be done, it writes its second output."""
+
+    section: str
 
     def perform(self) -> None:
         (path, bundle), failed = self.inputs, self.outputs[1]
         # A unit with no kernel and no device variable registers nothing, and so embeds nothing.
         if not os.path.exists(path) or _STAND_IN not in (data := files.read(path)):
             return
-        whole = relayout.replace(data, _SECTION, _STAND_IN, files.read(bundle))
+        whole = relayout.replace(data, self.section, _STAND_IN, files.read(bundle))
         files.write(path if whole else failed, whole or b"")
 
 
@@ -38,9 +39,10 @@ def compile_(steps: Steps, job: Job) -> list[Action]:
     if not (bundle := bundle_to_fill_in(job)):
         return [steps.command(job, "host")]
     (output,), stand_in, failed = job.outputs, steps.temporary("stand-in.hipfb"), steps.temporary("not-filled")
+    section = ".nv_fatbin" if (job.value("-aux-triple") or "").startswith("nvptx") else ".hip_fatbin"
     return [
         Write(outputs=(stand_in,), data=_STAND_IN),
         steps.command(job.replacing(bundle, stand_in), "host"),
-        _Fill(inputs=(output, bundle), outputs=(output, failed)),
+        _Fill(inputs=(output, bundle), outputs=(output, failed), section=section),
         replace(steps.command(job.quiet(), "host"), only_if=failed),
     ]

@@ -113,7 +113,8 @@ def _read_jobs(listing: Listing, text: str, ours: list[str]) -> None:
     ]
     listing.scripts, rest = _SCRIPT.findall(text), _SCRIPT.sub("", _JOB.sub("", text))
     # Our flags change each unit's id, and are in any record of the command line.
-    corrections = unit_ids.corrections(jobs, listing.driver[1:], ours) | {f" {flag}": "" for flag in ours}
+    configs = re.findall(r"^Configuration file: (.*)", rest, re.MULTILINE)
+    corrections = unit_ids.corrections(jobs, listing.driver[1:], ours, configs) | {f" {flag}": "" for flag in ours}
     for listed, real in corrections.items():
         jobs = [[word.replace(listed, real) for word in job] for job in jobs]
         listing.scripts = [script.replace(listed, real) for script in listing.scripts]

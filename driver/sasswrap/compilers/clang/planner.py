@@ -8,29 +8,36 @@ from dataclasses import replace
 
 from sasswrap import files
 from sasswrap.compilers import locate
-from sasswrap.compilers.clang import device, host
+from sasswrap.compilers.clang import device, host, linker_wrapper, nvptx, units
 from sasswrap.compilers.clang.command import ClangInvocation
 from sasswrap.compilers.clang.jobs import Job
 from sasswrap.compilers.clang.listing import Listing
 from sasswrap.compilers.clang.steps import Steps
 from sasswrap.graph.actions import Action, Command, Deliver, Write
 from sasswrap.graph.device_code import Depfile, Handover, Link
-from sasswrap.graph.model import Graph, Unfamiliar
+from sasswrap.graph.model import Ask, Graph, Unfamiliar
 
 _COLOUR_FLAGS = ("-fno-color-diagnostics", "-fno-diagnostics-color", "-fdiagnostics-color")
 
 
 class Planner:
-    def __init__(self, invocation: ClangInvocation, listing: Listing, scratch: str) -> None:
-        self._invocation, self._listing, self._scratch = invocation, listing, scratch
+    def __init__(self, invocation: ClangInvocation, listing: Listing, scratch: str, ask: Ask) -> None:
+        self._invocation, self._listing, self._scratch, self._ask = invocation, listing, scratch, ask
         self._jobs = [Job(words) for words in listing.jobs]
         env = (*listing.exported.items(), *locate.variables_for(listing.driver[0]))
         colours, self._verbose = _has_colours(listing.driver), invocation.has("-v")
-        self._steps = Steps(scratch, env, colours, self._verbose, listing.name, set(invocation.inputs))
-        self._is_relocatable = "-fgpu-rdc" in listing.driver
+        self._steps = Steps(
+            scratch, env, colours, self._verbose, listing.name, listing.driver[0], set(invocation.inputs)
+        )
+        choices = [word for word in listing.driver if re.fullmatch("-f(no-)?(gpu|cuda)-rdc", word)]
+        self._is_relocatable = bool(choices) and "no-" not in choices[-1]
         self._sources: dict[str, set[str | None]] = {}
         """For each file that a job writes, where its device code is from. None is an object."""
-        self._bitcode: dict[str, Job] = {}
+        self._bitcode: set[str] = set()
+        self._relocatable: dict[str, list[Job]] = {}
+        """For each file, the jobs that made the relocatable device code in it."""
+        self._architectures: dict[str, list[str]] = {}
+        """For each file, those of the device code in it that is packed for clang-linker-wrapper."""
         self._notes: list[str] = []
         self._depfiles: list[Action] = []
 
@@ -50,10 +57,13 @@ class Planner:
         sources, (output, *others) = self._note_sources(job), job.outputs or [""]
         if others or "-unbundle" in job.words:
             return [self._steps.command(job, "unbundle", cached=False)]
-        if not (job.is_compile or job.is_device_link or job.is_bundler or job.is_assembler):
-            return [replace(self._steps.command(job, "link", cached=False), removes_on_failure=(output,))]
+        if job.is_host_link:
+            link = self._linker_wrapper(job, None) if job.is_linker_wrapper else self._steps.command(job, "link", False)
+            return [replace(link, removes_on_failure=(output,))]
+        self._note_contents(job, output)
         is_lasting = not output.startswith(self._scratch)
         holds_no_image = job.is_compile and not job.is_device and not host.bundle_to_fill_in(job) and output != "-"
+        holds_no_image &= not self._relocatable.get(output)
         place = self._steps.temporary(os.path.basename(output)) if is_lasting and not holds_no_image else output
         job = job.with_output(output, place)
         for path in job.values("-dependency-file"):
@@ -61,7 +71,8 @@ class Planner:
             self._depfiles.append(Depfile(outputs=(written,), after_failure=True))
             self._depfiles.append(Deliver(inputs=(written,), outputs=(path,), after_failure=True))
             self._depfiles += [Depfile(outputs=(path,), barrier=True)] * (not readers)
-        actions = self._actions_of_a_step(job, output, sources, readers)
+        source = next(iter(sources)) if len(sources) == 1 else None
+        actions = self._actions_of_a_step(job, output, source, readers) + self._unit(job, output, source, readers)
         if is_lasting:
             actions = [replace(a, removes_on_failure=(output,)) if isinstance(a, Command) else a for a in actions]
         if is_lasting and not readers:  # If we are stopped in between, an old object must not look up to date.
@@ -69,19 +80,21 @@ class Planner:
         self._steps.known.add(output)
         return actions + [Deliver(inputs=(place,), outputs=(output,))] * (place != output)
 
-    def _actions_of_a_step(self, job: Job, output: str, sources: set[str | None], readers: list[Job]) -> list[Action]:
-        source = next(iter(sources)) if len(sources) == 1 else None
+    def _actions_of_a_step(self, job: Job, output: str, source: str | None, readers: list[Job]) -> list[Action]:
         if job.is_device_link:
             bitcode = {name for name in job.named if self._holds_bitcode(name)}
-            return device.link(self._steps, job, None if self._is_relocatable else source, bitcode, self._link_inputs())
+            source = None if self._is_relocatable else source
+            return device.link(self._steps, job, source, bitcode, self._link_inputs(job))
         if job.is_device and source:
             return self._device_actions(job, output, source, readers)
         if job.is_compile:
             return host.compile_(self._steps, job)
-        if job.is_bundler:
-            parts = [name for name in job.named if name in self._bitcode and self._is_relocatable]
-            unit = [self._unit(source, parts, Link.BY_DRIVER, job.outputs[0])] if source and parts else []
-            return [self._steps.command(job, "bundle", cached=source is not None), *unit]
+        if job.is_bundler or job.is_packager or job.is_fatbinary:
+            return [self._steps.command(job, "fatbinary" if job.is_fatbinary else "bundle", cached=source is not None)]
+        if job.is_ptxas or job.is_linker_wrapper:
+            if not source:
+                raise Unfamiliar
+            return nvptx.assemble(self._steps, job, source) if job.is_ptxas else [self._linker_wrapper(job, source)]
         scripts = [name for name in job.named if name.endswith(".mcin")]
         if scripts and not self._listing.scripts:
             raise Unfamiliar
@@ -93,6 +106,14 @@ class Planner:
         if path in self._bitcode or self._sources.get(path) == {None}:
             return True
         return path not in self._sources and os.path.isfile(path) and files.load(path)[:4] != b"\x7fELF"
+
+    def _note_contents(self, job: Job, output: str) -> None:
+        if job.is_device_link or job.is_linker_wrapper:
+            return
+        self._relocatable[output] = [part for name in job.named for part in self._relocatable.get(name, ())]
+        self._relocatable[output] += [job] * (job.is_ptxas and "-c" in job.words)
+        own = re.findall(r",arch=((?:gfx|sm_)[^,]*)", ",".join(job.words)) if job.is_packager else []
+        self._architectures[output] = own or [arch for name in job.named for arch in self._architectures.get(name, ())]
 
     def _note_sources(self, job: Job) -> set[str | None]:
         sources = {source for name in job.named for source in self._sources.get(name, ())}
@@ -108,37 +129,47 @@ class Planner:
         return sources
 
     def _device_actions(self, job: Job, output: str, source: str, readers: list[Job]) -> list[Action]:
-        is_relocatable = "-fgpu-rdc" in job.words
         makes_ir = "-emit-llvm-bc" in job.words or "-emit-llvm" in job.words
         if "-emit-obj" in job.words or ("-S" in job.words and not makes_ir):
-            return device.compile_(self._steps, job, source)
+            assembler = next((reader for reader in readers if reader.is_ptxas), None)
+            ptx = [] if job.is_for_amd else [nvptx.handover(job.outputs[0], source, assembler)]
+            return [*device.compile_(self._steps, job, source), *ptx]
         actions: list[Action] = [self._steps.command(job, "device")]
         if not makes_ir or any(reader.is_compile for reader in readers):
             return actions
-        if any(reader.is_device_link for reader in readers) or (is_relocatable and readers):
-            self._bitcode[output] = job
-            if is_relocatable and readers[0].is_device_link:
-                self._notes.append(self._steps.temporary("note"))
-                actions.append(self._unit(source, [output], Link.HERE, self._notes[-1]))
-            return actions
-        kind = device.ForALaterLink if is_relocatable else Handover
+        is_relocatable = "-fgpu-rdc" in job.words or "-fopenmp-is-target-device" in job.words
+        if any(reader.is_device_link or reader.is_packager for reader in readers) or (is_relocatable and readers):
+            self._bitcode.add(output)
+            self._relocatable[output] = [job] * is_relocatable
+            if job.is_for_amd:  # The passes have its IR inside the device link.
+                return actions
+        kind = device.ForALaterLink if is_relocatable and job.is_for_amd else Handover
         return [*actions, device.handover(job, job.outputs[0], job.outputs[0], source, kind)]
 
-    def _unit(self, source: str, parts: list[str], link: Link, holder: str) -> Action:
-        jobs = [self._bitcode[part] for part in parts]
-        return device.BitcodeUnit(
-            inputs=(holder, *(job.outputs[0] for job in jobs)),
-            outputs=(holder,),
-            source=source,
-            architectures=tuple(job.value("-target-cpu") or "" for job in jobs),
-            link=link,
-            toolchain=jobs[0].words[0],
-        )
+    def _unit(self, job: Job, output: str, source: str | None, readers: list[Job]) -> list[Action]:
+        """Relocatable code leaves a note for the link in the last file that holds it."""
+        if not (source and (parts := self._relocatable.get(output))):
+            return []
+        if not readers:
+            is_bare = not (job.is_bundler or self._architectures[output])
+            return [units.unit(source, parts, Link.ELSEWHERE if is_bare else Link.BY_DRIVER, job.outputs[0])]
+        if readers[0].is_device_link or readers[0].is_linker_wrapper:
+            self._notes.append(self._steps.temporary("note"))
+            return [units.unit(source, parts, Link.HERE, self._notes[-1])]
+        return []
 
-    def _link_inputs(self) -> tuple[str, ...]:
-        unbundled = [path for job in self._jobs if "-unbundle" in job.words for path in job.joined("-input=")]
+    def _linker_wrapper(self, job: Job, source: str | None) -> Command:
+        archs = [arch for name in job.named for arch in self._architectures.get(name, ())]
+        if job.is_host_link:
+            archs += linker_wrapper.architectures_of_inputs(job, set(self._sources), self._ask)
+        return linker_wrapper.command(self._steps, job, dict.fromkeys(archs), source, self._link_inputs(job))
+
+    def _link_inputs(self, link: Job) -> tuple[str, ...]:
+        named = [path for job in self._jobs if "-unbundle" in job.words for path in job.joined("-input=")]
+        if link.is_linker_wrapper and link.is_host_link:  # Its words have those of -Wl and of the config files too.
+            named += ClangInvocation(link.words[1:]).link_inputs()
         # hipcc takes the objects out of an archive, and the archive is the name that a user knows.
-        lasting = [path for path in unbundled if not path.startswith(self._scratch)]
+        lasting = [path for path in named if not path.startswith(self._scratch) and path not in self._sources]
         return *dict.fromkeys([*self._invocation.link_inputs(), *lasting]), *self._notes
 
 

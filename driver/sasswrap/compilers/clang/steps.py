@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from sasswrap.compilers import locate
 from sasswrap.compilers.clang.jobs import Job
 from sasswrap.graph.actions import Command
 
@@ -31,6 +32,8 @@ class Steps:
     colours: bool
     announces: bool
     driver: str
+    tool: str
+    """The driver's path. A ptxas that it finds on PATH may be a wrapper, and is told that one is running already."""
     known: set[str]
     """The call's inputs, and the files that the actions so far write."""
     _folders: set[str] = field(default_factory=set)
@@ -44,18 +47,29 @@ class Steps:
 
     def command(self, job: Job, name: str, cached: bool = True) -> JobCommand:
         colours = ["-fcolor-diagnostics"] * (self.colours and job.is_compile)
-        title = "amdgcn-link" if job.is_device_link else "offload bundler" if job.is_bundler else "linker"
         outputs = (*job.outputs, *job.values("-dependency-file"))
         command = JobCommand(
             name=name,
             argv=(*job.words[:2], *colours, *job.words[2:]),
-            env=self.env,
+            env=(*self.env, *locate.inside(self.tool).items()) if job.is_ptxas or job.is_linker_wrapper else self.env,
             inputs=tuple(path for path in job.named if path in self.known and path not in outputs),
             outputs=outputs,
             announcement=f' "{job.words[0]}" {" ".join(job.words[1:])}\n' * self.announces,
             only_preprocesses="-E" in job.words,
             driver=self.driver,
-            title="" if job.is_compile or job.is_assembler else title,
+            title=_title(job),
         )
         self.known.update(outputs)
         return command if cached else replace(command, uncacheable="link", barrier=True)
+
+
+def _title(job: Job) -> str:
+    titles = {
+        "": job.is_compile or job.is_assembler,
+        "amdgcn-link": job.is_device_link or (job.is_linker_wrapper and not job.is_host_link),
+        "offload bundler": job.is_bundler,
+        "ptxas": job.is_ptxas,
+        "fatbinary": job.is_fatbinary,
+        os.path.basename(job.words[0]): job.is_packager,
+    }
+    return next((title for title, fits in titles.items() if fits), "linker")

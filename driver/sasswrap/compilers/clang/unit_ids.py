@@ -8,7 +8,10 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shlex
 from itertools import pairwise, product
+
+from sasswrap import files
 
 _SEPARATE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-MQ", "-isystem", "-iquote", "-idirafter")
 _WITH_A_VALUE = (
@@ -19,26 +22,39 @@ _MODES = ("--driver-mode=g++", "")
 _JOINED = ("-L", "-l")
 
 
-def corrections(jobs: list[list[str]], args: list[str], ours: list[str]) -> dict[str, str]:
-    """From each id in the jobs, and its hash as symbols have it, to that of a real compile."""
-    listed = {word[len("-cuid=") :]: job[-1] for job in jobs for word in job if word.startswith("-cuid=")}
+def corrections(jobs: list[list[str]], args: list[str], ours: list[str], configs: list[str]) -> dict[str, str]:
+    """From each id in the jobs, and its hash as symbols have it, to that of a real compile.
+
+    `configs` are the driver's configuration files, whose options come first.
+    """
+    configured = _render([word for path in configs for word in _options_in(path)], set())
+    listed = {word[len("-cuid=") :]: job[-1] for job in jobs[::-1] for word in job if word.startswith("-cuid=")}
     added = "".join(flag for flag in ours if not flag.endswith("-no-unused-arguments"))  # The driver drops those.
     found: dict[str, str] = {}
     for unit, source in listed.items():
         for path, mode, options in product((os.path.realpath(source), source), _MODES, _spellings(jobs, args)):
-            if _hash(path + mode + added + options) == unit:
-                real = _hash(path + mode + options)
+            if _hash(path + configured + mode + added + options) == unit:
+                real = _hash(path + configured + mode + options)
                 found |= {f"-cuid={unit}": f"-cuid={real}", f"_{_hash(unit)}": f"_{_hash(real)}"}
     return found
 
 
+def _options_in(path: str) -> list[str]:
+    """An option after a dollar sign is for the linker, and is not hashed."""
+    try:
+        words = shlex.split(os.fsdecode(files.read(path)), comments=True)
+    except (OSError, ValueError):
+        return []
+    return [word.replace("<CFGDIR>", os.path.dirname(path)) for word in words if not word.startswith("$")]
+
+
 def _spellings(jobs: list[list[str]], args: list[str]) -> set[str]:
     """What the driver may make of the arguments. clang 22 moves the targets to the end, and a link adds a folder."""
-    named = [word for word in args if word.startswith("--offload-arch=")]
+    named = [word for word in args if word.startswith(("--offload-arch=", "--cuda-gpu-arch="))]
     targets = sorted({arch for word in named for arch in word.partition("=")[2].split(",")})
     inputs = {job[-1] for job in jobs} | set(filter(_is_object, args))
     moved = _render([word for word in args if word not in named], inputs)
-    moved += "".join(f"-Xarch_amdgcn --offload-arch={arch}" for arch in targets)
+    moved += "".join(f"-Xarch_{'nvptx64' if 'sm_' in arch else 'amdgcn'} --offload-arch={arch}" for arch in targets)
     folders = [" ".join(pair) for job in jobs for pair in pairwise(job) if pair[0] == "-dumpdir"]
     return set(map("".join, product((_render(args, inputs), moved), ("", *folders))))
 
