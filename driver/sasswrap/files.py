@@ -95,7 +95,7 @@ def write_output(path: str, data: Buffer, mode: int | None = None, before: str =
     file's signature from before a compiler wrote it.
     """
     inode, _, rest = (now := signature_of(path)).partition(":")
-    is_held = rest.startswith("0:") or before.startswith(f"{inode}:0:") or _is_descriptor(path)
+    is_held = rest.startswith("0:") or before.startswith(f"{inode}:0:") or is_descriptor(path)
     if not (is_held and os.path.isfile(path)):
         try:
             return write(path, data, mode)
@@ -115,7 +115,8 @@ def write_output(path: str, data: Buffer, mode: int | None = None, before: str =
         raise
 
 
-def _is_descriptor(path: str) -> bool:
+def is_descriptor(path: str) -> bool:
+    """Whether it is a name such as /dev/stdin or /dev/fd/63."""
     return path.startswith(("/dev/", "/proc/")) and os.path.islink(path)
 
 

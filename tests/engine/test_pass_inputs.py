@@ -55,8 +55,16 @@ def test_what_a_plugin_reads_as_it_runs(project, built, stall, path, text):
     assert not list(project.dir.rglob("__pycache__"))
 
 
-def test_variable_that_a_plugin_asks_for(project, built):
-    plugin(project, 'os.environ.get("MY_" + "STALL", 12)')
+@pytest.mark.parametrize(
+    "stall",
+    [
+        'os.environ.get("MY" + "_STALL", 12)',
+        'os.getenvb(b"MY" + b"_STALL", 12)',
+        'next((os.environ[name] for name in os.environ if name.endswith("_STALL")), 12)',
+    ],
+)
+def test_variable_that_a_plugin_asks_for(project, built, stall):
+    plugin(project, stall)
     got = [build(project, built, MY_STALL=value, OTHER=n) for n, value in enumerate((None, 15, 15))]
     assert got == [("miss", 12), ("miss", 15), ("hit", 15)]
 

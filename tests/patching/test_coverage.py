@@ -37,6 +37,33 @@ def test_script_in_the_compilers_place(project, built, name, script, outputs, ou
         assert judge.flipped(built / "k.o", project / output) == judge.everywhere([80, 120], ["hot"])
 
 
+@pytest.mark.parametrize(
+    ("command", "output", "status"),
+    [
+        ("sasswrap ./script", "k.cubin", 0),
+        ("THEN='ln k.cubin linked' sasswrap ./script k.ptx", "linked", 0),
+        ("THEN='mkdir new; mv k.cubin new; mv new done' sasswrap ./script k.ptx", "done/k.cubin", 0),
+        ("THEN='exit 3' sasswrap ./script k.ptx -o k.cubin", "k.cubin", 3),
+        ("sasswrap-ptxas -optf <(echo -arch=sm_80 k.ptx -o k.cubin)", "k.cubin", 0),
+        ("sasswrap-nvcc -optf <(echo -arch=sm_80 -cubin k.ptx)", "k.cubin", 0),
+        ("echo -arch=sm_80 >flags; sasswrap-nvcc -optf /dev/stdin -cubin k.ptx <flags", "k.cubin", 0),
+    ],
+)
+def test_output_that_the_command_line_does_not_tell_of(project, built, command, output, status):
+    project.write("k.ptx", (built / "k.ptx").read_bytes())
+    project.write("script", '#!/bin/sh\n"$SASSWRAP_PTXAS" -arch=sm_80 k.ptx -o k.cubin; eval "$THEN"', executable=True)
+    project.configure(APPLY + 'fn = "hot"')
+    project.run("bash", "-c", command, status=status)
+    assert judge.flipped(built / "k.cubin", project / output, code_only=True) == judge.everywhere([80], ["hot"])
+
+
+def test_failed_script_leaves_nothing_that_a_pass_could_not_reach(project, built):
+    script = project.write("script", f"#!/bin/sh\ncp {built / 'k.cubin'} .; exit 3", executable=True)
+    project.configure(CAP)
+    project.run("sasswrap", script, built / "k.ptx", "-o", "k.cubin", status=3)
+    assert not (project / "k.cubin").exists()
+
+
 def test_script_whose_ptx_is_out_of_reach(project, built):
     program = project.write("mpicxx", f'#!/bin/sh\nexec {project.nvcc} "$@"\n', executable=True)
     project.configure(CAP)

@@ -249,6 +249,14 @@ def test_time_stamp_that_looks_like_a_fixed_date(project, epoch):
         assert year in (project / "m.o").read_bytes()
 
 
+def test_variable_whose_name_a_script_computes(project):
+    project.write("src/m.c", SHOW)
+    script = '#!/bin/bash\nname=SITE_$((40 * 2))\nexec gcc -DM=\\"${!name:-none}\\" "$@"\n'
+    args = ("-ccbin", project.write("bin/site-gcc", script, executable=True))
+    for value, outcome in ((None, "miss"), ("one", "miss"), ("two", "miss"), ("two", "hit"), (None, "hit")):
+        assert mark(project, *args, SITE_80=value, BUILD_NUMBER=outcome) == (outcome, value or "none")
+
+
 def test_function_that_bash_inherits(project):
     project.write("src/m.c", SHOW)
     compiler = project.write("bin/site-gcc", '#!/bin/bash\nexec gcc -DM=\\"$(site)\\" "$@"\n', executable=True)

@@ -25,7 +25,7 @@ LISTING = "l"  # The subject is a folder and a pattern for names. The value is t
 LINK = "k"
 REAL_PATH = "r"
 SEARCH = "s"  # The subject is a program's name, and the value is what a search of PATH finds.
-VARIABLE = "v"
+VARIABLE = "v"  # The value is the digest of its value, or after a star of the names that start so.
 UNSET = "u"  # The value is names of variables, joined by equals signs.
 HOST = "h"
 
@@ -63,6 +63,8 @@ class Surroundings:
             return _listing(*os.path.split(subject))
         if kind == SEARCH:
             return ":".join(path for path in self.search(subject) if disk.status(path).type)
+        if kind == VARIABLE and subject.endswith("*"):
+            return files.digest(os.fsencode("=".join(names_like(subject, self.env))))
         if kind == VARIABLE:
             return files.digest(self._paths.normalise(os.fsencode(self.env[subject]))) if subject in self.env else ""
         if kind == HOST:
@@ -110,8 +112,8 @@ class Surroundings:
 
     def variables(self, names: Iterable[str]) -> list[Fact]:
         names = set(names)
-        found = [self.fact(VARIABLE, name) for name in names & self.env.keys()]
-        return [*found, (UNSET, "", "=".join(sorted(names - self.env.keys())))]
+        unset = {name for name in names - self.env.keys() if not name.endswith("*")}
+        return [*(self.fact(VARIABLE, name) for name in names - unset), (UNSET, "", "=".join(sorted(unset)))]
 
     def facts_of(self, trace: Trace, searched: Iterable[str] = (), keyed: Collection[str] = ()) -> list[Fact]:
         """All that was seen, if it is still so. The contents of `keyed` are left out. Raises `Uncacheable`."""
@@ -165,6 +167,10 @@ class Surroundings:
                 yield REAL_PATH, path, real
             else:
                 raise Uncacheable("input_changed", path)
+
+
+def names_like(pattern: str, env: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in env if name.startswith(pattern.removesuffix("*")))
 
 
 def _listing(folder: str, pattern: str) -> str:

@@ -88,6 +88,9 @@ class Replay:
     def _variables(self) -> Iterator[Row]:
         env, names = self.session.surroundings.env, self.session.variables
         yield from (("v", name, files.digest(os.fsencode(env[name])), "") for name in sorted(names & env.keys()))
+        for pattern in sorted(name for name in names if name.endswith("*")):
+            like = facts.names_like(pattern, env)
+            yield "p", pattern.removesuffix("*"), f"={'='.join(like)}=", str(len(like))
         yield "u", f"={'='.join(sorted(names - env.keys()))}=", "", ""
 
     def _signature(self, path: str) -> str:

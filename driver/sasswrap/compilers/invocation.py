@@ -8,7 +8,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from sasswrap.compilers import locate, registry
-from sasswrap.compilers.options import Option, Table
+from sasswrap.compilers.options import Option, Table, is_stream
 from sasswrap.errors import Error
 from sasswrap.graph.model import Ask, Graph, Question, Unfamiliar
 
@@ -52,6 +52,10 @@ class Invocation:
     @property
     def outputs(self) -> list[str]:
         return [*self.products, *self.depfiles]
+
+    @property
+    def has_unread_options(self) -> bool:
+        return any(map(is_stream, self.option_files))
 
     def values(self, name: str) -> list[str]:
         return [option.value or "" for option in self.options if option.name == name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Callable, Iterator
 
 from sasswrap import files
@@ -61,7 +62,8 @@ def scan(args: list[str], match: Callable[[str, str | None], Option | None]) -> 
                 option = match(word, following) or Option(word, None, [word], known=False)
             position += len(option.words)
             paths = (option.value or "").split(",") if option.name == "-optf" else []
-            if not paths or not all(map(os.path.isfile, paths)):  # The tool will say what is missing.
+            opened.extend(streams := list(filter(is_stream, paths)))
+            if streams or not paths or not all(map(os.path.isfile, paths)):  # The tool will say what is missing.
                 yield option
                 continue
             for path in paths:
@@ -75,12 +77,19 @@ def with_response_files(args: list[str], split_text: Callable[[str], list[str]],
 
     def words(given: list[str], depth: int) -> Iterator[str]:
         for word in given:
-            if word.startswith("@") and os.path.isfile(word[1:]):
+            if word.startswith("@") and is_stream(word[1:]):
+                opened.append(word[1:])
+            elif word.startswith("@") and os.path.isfile(word[1:]):
                 yield from words(split_text(_read(word[1:], depth, opened)), depth + 1)
             else:
                 yield word
 
     return list(words(args, 0))
+
+
+def is_stream(path: str) -> bool:
+    """Whether an option file can be read only once, and so by the real tool alone."""
+    return files.is_descriptor(path) or (os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode))
 
 
 def _read(path: str, depth: int, opened: list[str]) -> str:

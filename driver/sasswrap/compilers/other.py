@@ -18,5 +18,7 @@ class OtherProgram(ClangInvocation):
         finished = (".o", ".obj", ".a", ".so", ".lo", ".os")
         self.sources = self.sources or [p for p in self.inputs if os.path.isfile(p) and not p.endswith(finished)]
         self.is_host_compile = True
+        if not self.inputs:  # A script may know by itself what to compile.
+            self.is_query = self.has("-E", "-###", "-M") or any("-print-" in option.name for option in self.options)
         self.device_sources = []
         self.products = {path: sources or self.sources for path, sources in self.products.items()}

@@ -34,9 +34,13 @@ _libc = ctypes.CDLL(None)
 class _WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
     """Python keeps a copy of the environment, so the watcher would not see what is asked of it."""
 
-    def __getitem__(self, name: str) -> str:
+    def __getitem__(self, name: str) -> Any:
         _libc.getenv(os.fsencode(name))
-        return str(super().__getitem__(name))
+        return super().__getitem__(name)
+
+    def __iter__(self) -> Any:
+        _libc.getenv(b"*")
+        return super().__iter__()
 
 
 def _compile_users_modules_from_source() -> None:
@@ -125,7 +129,7 @@ class Server:
     def edit(self, stage: Stage, handle: int | None, image: Image, place: Place, *rest: Any) -> tuple[bytes, Verdicts]:
         """With no `handle`, the stage has a built-in pass."""
         if handle is None:
-            os.environ.__class__ = _WatchedEnvironment.__bases__[0]
+            os.environ.__class__ = os.environb.__class__ = _WatchedEnvironment.__bases__[0]
         else:
             stage = Stage(stage.block, self._passes[handle], stage.source)
         edit = Edit(stage, image, place, KINDS[image.kind].lift(image), *rest)
@@ -152,7 +156,7 @@ def serve() -> None:
     _compile_users_modules_from_source()
     sys.dont_write_bytecode = True
     sys.path += build_path()
-    os.environ.__class__ = _WatchedEnvironment
+    os.environ.__class__ = os.environb.__class__ = _WatchedEnvironment
     with open(int(sys.argv[1]), "rb") as requests, open(int(sys.argv[2]), "wb") as replies:
         os.set_inheritable(replies.fileno(), False)
         del sys.argv[1:]

@@ -98,13 +98,27 @@ static bool are_absent(int folder, Row row) {
 }
 
 /* `names` has an equals sign on both sides of each. */
+static bool is_among(const char* entry, const char* names) {
+  char wanted[260];
+  const int length = (int)strcspn(entry, "=");
+  return snprintf(wanted, sizeof wanted, "=%.*s=", length, entry) < (int)sizeof wanted && strstr(names, wanted);
+}
+
 static bool are_unset(const char* names) {
-  for (char** entry = environ; *entry; entry++) {
-    char wanted[260];
-    const int length = (int)strcspn(*entry, "=");
-    if (snprintf(wanted, sizeof wanted, "=%.*s=", length, *entry) < (int)sizeof wanted && strstr(names, wanted)) return false;
-  }
+  for (char** entry = environ; *entry; entry++)
+    if (is_among(*entry, names)) return false;
   return true;
+}
+
+/* The row has the start of some variables' names, all the names that start so, and their number. */
+static bool start_alike(Row row) {
+  unsigned long count = 0;
+  for (char** entry = environ; *entry; entry++) {
+    if (strncmp(*entry, row.subject, strlen(row.subject))) continue;
+    if (!is_among(*entry, row.detail)) return false;
+    count++;
+  }
+  return count == strtoul(row.more, NULL, 10);
 }
 
 /* One call to the kernel tells what realpath takes one for each part of the path to find. */
@@ -155,6 +169,7 @@ static bool holds(int folder, Row row) {
   switch (row.kind) {
     case 'v': return (value = getenv(row.subject)) && has_digest(value, strlen(value), row.detail);
     case 'u': return are_unset(row.subject);
+    case 'p': return start_alike(row);
     case 'f': return is_unchanged(folder, row, AT_SYMLINK_NOFOLLOW);
     case 'F': return is_unchanged(folder, row, 0);
     case 't': return type_of(folder, row.subject) == row.detail[0];

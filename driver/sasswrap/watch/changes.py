@@ -15,6 +15,8 @@ class Changes:
         self._scratch = scratch
         self.written: dict[str, str] = {}
         """The files that were created and not removed, from the absolute path to the path as it was spelled."""
+        self.linked: dict[str, str] = {}
+        """The hard links that were made, in the same form."""
         self.cut: list[str] = []
         self._own: set[str] = set()
         self._own_names: set[str] = set()
@@ -57,6 +59,10 @@ class Changes:
             self._folders.add(path)
         elif kind in "UN":
             self.written.pop(path, None)
+            for inner in (
+                [inner for inner in self.written if inner.startswith(f"{path}/")] if path in self._folders else ()
+            ):
+                self.note(kind, inner, detail + inner.removeprefix(path))
             self._folders.discard(path)
             self._altered -= {path} & self._own
             self._removed |= {path} - self._own
@@ -65,6 +71,7 @@ class Changes:
         elif kind == "E":  # It is a link, or has a time of the program's choosing.
             self._make(path)
             self._altered.add(path)
+            self.linked |= {path: subject} if detail.startswith("link") else {}
         elif path not in self._own:
             self._altered.add(path)
 

@@ -36,6 +36,12 @@ def variables(paths: list[str], args: list[str]) -> set[str]:
     return found | set(re.findall(r"[A-Z][A-Z0-9_]+", libraries)) - CHANGING
 
 
+def prefixes(paths: list[str]) -> set[str]:
+    """A word that ends in an underscore may be the start of many names, as in `FLAGS_$arch` and `${!FLAGS_@}`."""
+    text = "\n".join(text_of(path) for path in paths if not is_library(path))
+    return set(re.findall(r"\b[A-Za-z]\w*_\b", text, re.ASCII))
+
+
 def imported_names(paths: list[str]) -> set[str] | None:
     """The files that Python may have looked for in the folders that it listed. None if a script lists some itself."""
     text = "\n".join(text_of(path) for path in paths if not is_library(path))

@@ -79,6 +79,7 @@ class Trace:
         self.links: dict[str, str] = {}
         self.real_paths: dict[str, str] = {}
         self.variables: set[str] = set()
+        """A name that ends in a star stands for the list of the names that start so."""
         self.asked_for_host = False
         self.refusal: Uncacheable | None = None
         """Why what was seen may not be all that the result depends on."""
@@ -191,7 +192,10 @@ class Trace:
         self.variables.update(filterfalse(harmless.test_for("variable", name), seen["V"]))
         self.asked_for_host |= bool(seen["H"]) and not harmless.test_for("host name", name)("")
         if process.is_interpreter:
-            named = scripts.variables([path for path, detail in seen["R"].items() if detail[0] in "fx"], process.args)
+            read = [path for path, detail in seen["R"].items() if detail[0] in "fx"]
+            starts = tuple(scripts.prefixes(read))
+            named = scripts.variables(read, process.args) | {f"{start}*" for start in starts}
+            named.update(variable for variable in self._env if variable.startswith(starts))
             self.variables.update(filterfalse(harmless.test_for("script variable", name), named))
             self.variables.update(f"BASH_FUNC_{word}%%" for word in named if name == "bash")  # As from `export -f`.
             self.asked_for_host |= "HOSTNAME" in named and name == "bash"

@@ -17,6 +17,7 @@ from sasswrap.graph.actions import Command
 from sasswrap.graph.child import Child, ask_afresh
 from sasswrap.graph.model import Answer, Forward, Graph, Question, Unfamiliar
 from sasswrap.graph.runner import Executor, Runner
+from sasswrap.watch.trace import Trace
 from sasswrap.wrapper.bookkeeping import Bookkeeper
 
 if TYPE_CHECKING:
@@ -79,6 +80,8 @@ class Attempt:
 
     def _graph(self) -> Graph:
         call = self._call
+        if call.invocation.has_unread_options:
+            raise Unfamiliar
         try:
             return call.invocation.graph(call.tool, self._scratch, self._ask)
         except Forward as forward:
@@ -154,22 +157,32 @@ class Attempt:
             )
         )
         child.finish()
-        if child.status:
-            self._books.publish("query" if call.is_host_compile else "failed", self._patcher)
-            return child.status
-        child.refuse_cut_files(self._scratch)
+        if not child.status:
+            child.refuse_cut_files(self._scratch)
         trace = child.trace(self._scratch)
-        seen = [
-            path
-            for whole, path in (trace.changes.written if trace else {}).items()
-            if not whole.startswith(self._scratch)
-        ]
+        made = trace.changes.written | trace.changes.linked if trace else {}
+        seen = [path for whole, path in made.items() if not whole.startswith(self._scratch)]
         named = list(filter(call.has_written, invocation.products))
         written = list({os.path.realpath(path): path for path in (*filter(os.path.isfile, seen), *named)}.values())
         call.before |= {path: "" for path in written if path not in call.before}
-        if self._patcher or any(fallback.holds_device_code(path, path in named) for path in written):
+        holders = (path for path in written if fallback.holds_device_code(path, path in named))
+        if child.status:
+            outcome = "query" if call.is_host_compile else "failed"
+            self._patch_what_a_failure_left(list(holders), trace)
+        elif self._patcher or any(holders):
             patcher, outcome = self._load_configs(), "unfamiliar_plan"
             assert patcher
             fallback.patch(patcher, written, trace)
         self._books.publish(outcome, self._patcher)
-        return 0
+        return child.status
+
+    def _patch_what_a_failure_left(self, holders: list[str], trace: Trace | None) -> None:
+        """The next build takes these files to be up to date, so each is patched or goes."""
+        from sasswrap.patching import fallback
+
+        try:
+            if holders and (patcher := self._load_configs()):
+                fallback.patch(patcher, holders, trace)
+        except Error:
+            for path in holders:
+                files.remove(os.path.realpath(path))

@@ -31,7 +31,7 @@ def run(name: str, args: list[str], launched: str | None, key: str) -> int:
         tool = locate.find(name, launched, None)
         process.become([tool, *args], locate.environment_for(tool))
     invocation = invocations.parse(name, args)
-    if invocation.is_query:
+    if invocation.is_query and (invocation.inputs or not invocation.has_unread_options):
         from sasswrap.wrapper import queries
 
         return queries.run(name, invocation, launched, named_config)
