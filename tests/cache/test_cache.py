@@ -2,11 +2,16 @@
 
 import os
 import shutil
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 import pytest
 
+from support import judge
 from support.project import APPLY, REPORT, SHOW, kernel, mark
 from support.toolkits import DATA, tool
 
@@ -153,6 +158,59 @@ def test_header_edited_during_the_compile_is_not_stored(project):
         project.write("src/h.h", '#define M "new"')
     assert first.result() == ("input_changed", "old")
     assert mark(project, "-ccbin", compiler)[1] == "new"
+
+
+@contextmanager
+def while_stopped(project, call):
+    """The body runs once a script has written its process id to ../stopped, and has stopped itself."""
+    with ThreadPoolExecutor() as pool:
+        future, marker = pool.submit(call), project.base / "stopped"
+        while not (
+            marker.exists() and (pid := marker.read_text().strip()) and ") T" in Path(f"/proc/{pid}/stat").read_text()
+        ):
+            assert not future.done(), future.result()
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            marker.unlink()
+            os.kill(int(pid), signal.SIGCONT)
+    future.result()
+
+
+STOP = '[ -z "$PAUSE" ] || { echo $$ > ../stopped; kill -STOP $$; }'
+
+
+def test_config_edited_during_the_compile(project, built):
+    script = project.write("ptxas", f'#!/bin/sh\n{STOP}\nexec {tool("ptxas")} "$@"', executable=True)
+    command = ("sasswrap-ptxas", "-arch=sm_80", built / "k.ptx", "-o", "k.cubin")
+    project.configure(APPLY + 'fn = "hot"')
+    with while_stopped(project, partial(project.run, *command, SASSWRAP_PTXAS=script, PAUSE=1)):
+        project.configure(APPLY + 'fn = "cold"')
+    project.run(*command)
+    assert judge.flipped(built / "k.cubin", project / "k.cubin", code_only=True) == {("sm_80", "cold")}
+
+
+def test_file_edited_between_its_opening_and_its_reading(project):
+    """The first build leaves a candidate, so the second has the file's digest before the script starts."""
+    script = project.write(
+        "glslc", f'#!/bin/sh\nexec 7<flags\n{STOP}\nread flag <&7\nexec glslc $flag "$@"', executable=True
+    )
+    project.write("s.comp", '#version 450\n#include "h.h"\nlayout(local_size_x = N) in;\nvoid main() {}')
+    project.write("flags", "-DN=1")
+    project.write("h.h", "")
+    build = partial(project.run, "sasswrap-glslc", "s.comp", SASSWRAP_GLSLC=script, PAUSE=1)
+    with while_stopped(project, build):
+        pass
+    wanted = (project / "a.spv").read_bytes()
+    project.write("h.h", "\n")
+    with while_stopped(project, build):
+        project.write("flags", "-DN=2")
+    project.write("flags", "-DN=1")
+    assert (project / "a.spv").read_bytes() != wanted
+    with while_stopped(project, build):
+        pass
+    assert (project / "a.spv").read_bytes() == wanted
 
 
 @pytest.mark.parametrize(

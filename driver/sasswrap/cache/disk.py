@@ -60,6 +60,10 @@ class Disk:
         is_settled = changed + (0 if changed % _SECOND else 2 * _SECOND) < self._began
         return Status(files.signature(found), letter, is_link, is_settled, found.st_size)
 
+    def has_changed(self, path: str) -> bool:
+        """Whether it has since the call began. This alone looks again."""
+        return not (status := self.status(path)).is_settled or files.signature_of(path) != status.signature
+
     def forget(self, paths: Iterable[str]) -> None:
         """The call has written these files, which it may also know by other paths."""
         if names := {os.path.basename(path) for path in paths}:

@@ -120,8 +120,8 @@ class Surroundings:
         if trace.refusal:
             raise trace.refusal
         for path, signature in (*trace.contents.items(), *trace.listings.items()):
-            if (status := self.disk.status(path)).signature != signature or not (
-                status.is_settled or status.type == "d"
+            if self.disk.status(path).signature != signature or (
+                path in trace.contents and self.disk.has_changed(path)
             ):
                 raise Uncacheable("input_changed", path)
         searches, absent = self._searches(trace, searched)

@@ -56,7 +56,7 @@ def patch(patcher: Patcher, written: list[str], trace: Trace | None) -> None:
     found = False
     for path in () if invocation.foreign_form else written:
         own = products.get(os.path.realpath(path))
-        sources = [source for source in own or invocation.sources if source in made_from or not made_from]
+        sources = [source for source in own or invocation.sources or made_from if source in made_from or not made_from]
         found |= _Output(patcher, path, sources, inputs).patch(is_named=own is not None)
     claims = _claims(patcher, made_from, inputs) if made_from else []
     goes_nowhere = any(os.path.realpath(path) == os.devnull for path in invocation.products)

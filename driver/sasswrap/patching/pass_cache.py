@@ -76,7 +76,7 @@ def process(session: Session | None, image: Image, place: Place, pipeline: Pipel
     is_hosted = any(stage.is_plugin or stage.pass_.runs_users_code for stage in stages)
     try:
         seen = _seen(slot.surroundings, inputs) if is_hosted else []
-        session.later(partial(_keep, session, slot, image, result, inputs, programs, seen, seconds))
+        session.later(partial(_keep, session, slot, image, result, pipeline, programs, seen, seconds))
     except Uncacheable as refusal:
         session.refuse(refusal)
     return result
@@ -110,12 +110,13 @@ def _keep(
     slot: Slot,
     image: Image,
     result: run.Result,
-    inputs: PassInputs,
+    pipeline: Pipeline,
     programs: list[str],
     seen: list[Fact],
     seconds: float,
 ) -> None:
-    surroundings, paths = slot.surroundings, session.paths
+    surroundings, paths, inputs = slot.surroundings, session.paths, pipeline.inputs
+    _refuse_changed_inputs(session, pipeline)
     found = [*seen, *surroundings.presence(inputs.absent), *surroundings.variables(["SASSWRAP_OPT"])]
     for program in programs:
         found += [surroundings.fact(facts.SEARCH, program)]
@@ -129,6 +130,16 @@ def _keep(
         "seconds": round(seconds, 3),
     }
     slot.keep(described, blobs, found, paths.left_in(result.data + findings) - paths.left_in(image.data))
+
+
+def _refuse_changed_inputs(session: Session, pipeline: Pipeline) -> None:
+    """The passes read their files at one time, and the key has the digests from another."""
+    inputs, config = pipeline.inputs, pipeline.document
+    if inputs.digests[config.path] != config.digest:
+        raise Uncacheable("input_changed", config.path)
+    for path in filter(session.disk.has_changed, inputs.digests.keys() - {config.path}):
+        if not ((trace := inputs.seen()) and trace.changes.were_made_to(path)):
+            raise Uncacheable("input_changed", path)
 
 
 def _decode(session: Session, place: Place, inputs: PassInputs, result: Result) -> run.Result | None:
