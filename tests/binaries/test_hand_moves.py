@@ -92,6 +92,11 @@ def above_the_barrier(lines):
     lines.insert(at(lines, "BAR"), lines.pop(at(lines, "LDS")))
 
 
+def edited_and_above_the_barrier(lines):
+    replace("LDS", r'(\+0x\w+)?\]"', '+0x4]"')(lines)
+    above_the_barrier(lines)
+
+
 def out_of_the_loop(lines):
     lines.insert(at(lines, "BRA", number := at(lines, "LDG")), lines.pop(number))
 
@@ -101,6 +106,7 @@ def out_of_the_loop(lines):
     [
         ("two_loads", move("FMUL", -2), 80, r"a move in two_loads changes the data flow: `FMUL.*another value in R\d"),
         ("tiled", above_the_barrier, 80, r"changes the order of memory accesses.*`LDS.* and `BAR"),
+        ("tiled", edited_and_above_the_barrier, 80, r"changes the order of memory accesses.*`LDS.* and `BAR"),
         ("looped", out_of_the_loop, 80, "has left its block"),
         ("looped", move("LDG", 1), 120, "sm_120 code has capsule sections"),
         (

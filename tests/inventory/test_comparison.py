@@ -103,6 +103,7 @@ def test_bad_usage_and_a_check_of_nothing(here, tmp_path):
         (("new", "--fail-on", "spill"), "Did you mean 'spills'?"),
         (("new", "--fail-on", "size=big"), "A tolerance is a number or a percentage"),
         ((tmp_path, "--fail-on", "spills"), "so nothing was checked"),
+        (("new", "--exit-code", "--fn", "misspelt"), "so nothing was checked"),
         (("new", "--code"), "a baseline holds no code"),
         (("new", "--patch"), "--patch takes two files"),
         (("new", "--markdown", "--json"), "cannot both go to stdout"),
@@ -111,6 +112,7 @@ def test_bad_usage_and_a_check_of_nothing(here, tmp_path):
         done = call("diff", "saved", *args)
         assert done.status == 2 and cause in done.error
     assert call("diff", "saved", tmp_path, "--fail-on", "missing").status == 1
+    assert "is an input too" in call("inspect", "old", "--save", "old/a.cubin").error
 
 
 def test_an_unknown_figure_fails_once_the_kernel_changes(tmp_path):
@@ -120,9 +122,42 @@ def test_an_unknown_figure_fails_once_the_kernel_changes(tmp_path):
     unknown = kernel("k", code="b", stack=None)
     assert [status(old, unknown, "stack=99999") for old in (kernel("k"), unknown, kernel("k", stack=None))] == [1, 0, 1]
     assert status(unknown, kernel("k", stack=8), "stack") == status(kernel("k"), unknown, "spills") == 0
+    assert [status(kernel("k", spills=None), kernel("k", spills=n), "spills=4") for n in (0, 4, 5)] == [0, 0, 1]
     # With no launch bound, 96 to 104 registers costs a block of 128 threads, and none of 256.
     assert status(kernel("k", registers=96), kernel("k", registers=104), "occupancy") == 1
     assert call("diff", tmp_path / "old", tmp_path / "new", "--fail-on", "occupancy", "--threads", "256").status == 0
+
+
+def test_a_gate_on_figures_that_no_kernel_has_is_an_error(tmp_path):
+    shader = saved(tmp_path / "old", Entry("main", "spirv", "spv1.0", "a.spv", True, {"size": 80}, "a" * 12))
+    assert "no kernel that has a figure for spills or" in call("diff", shader, shader, "--fail-on=spills,stack").error
+    assert call("diff", shader, shader, "--fail-on=spills,size").status == 0
+
+
+def test_a_shaders_unknown_size_fails_once_its_constants_change(tmp_path):
+    main = Entry("main", "spirv", "spv1.0", "a.spv", True, {"static_shared": None, "size": 80}, "a" * 12)
+    rest = main._replace(is_kernel=False, figures={})
+    old, new = (saved(tmp_path / digit, main, rest._replace(code=digit * 12)) for digit in "12")
+    assert [call("diff", old, other, "--fail-on=shared").status for other in (old, new)] == [0, 1]
+
+
+def test_a_kernel_is_judged_when_its_target_gains_a_suffix(tmp_path):
+    old = saved(tmp_path / "old", kernel("k")._replace(arch="sm_90"), kernel("k"))
+    for spills, gate in ((0, "--exit-code"), (3, "--fail-on=spills")):
+        new = saved(tmp_path / "new", kernel("k", spills=spills)._replace(arch="sm_90a"), kernel("k"))
+        done = call("diff", old, new, gate)
+        assert done.status == 1 and "its target differs: sm_90a k" in done.stdout
+
+
+def test_functions_that_are_not_linked_yet(tmp_path):
+    caller = ".extern .func f(.param .u64 p); .visible .entry k() { .param .u64 p; st.param.u64 [p], 0; call f, (p); }"
+    for folder, sizes in (("old", (2, 30)), ("new", (30, 2))):
+        functions = (entry(name, size).replace(".entry", ".func") for name, size in zip("fg", sizes, strict=True))
+        assemble(tmp_path / folder / "k.cubin", caller, flags=("-arch=sm_80", "-c"))
+        assemble(tmp_path / folder / "f.cubin", *functions, flags=("-arch=sm_80", "-c"))
+    call("inspect", tmp_path / "old", "--save", tmp_path / "saved")
+    for gate in ("--exit-code", "--fail-on=registers"):
+        assert [call("diff", tmp_path / "saved", tmp_path / new, gate).status for new in ("old", "new")] == [0, 1]
 
 
 def test_pairing():

@@ -66,8 +66,11 @@ def run(options: argparse.Namespace) -> int:
     sides = [builds.read([path], chosen, progress.meter(f"reading {path}")) for path in (old, new)]
     comparison = Comparison(sides[0], sides[1], rules, options.threads)
     problems = [*sides[0].problems, *sides[1].problems]
-    if rules and not (problems or comparison.kernel_pairs or comparison.failures):
-        raise Error(f"no kernel is in both {old} and {new}, so nothing was checked. `sasswrap inspect` lists each.")
+    if not problems and (comparison.is_vacuous if rules else options.exit_code and not (are_files or comparison.pairs)):
+        lack = f"that has a figure for {' or '.join(rules)} " * bool(comparison.kernel_pairs)
+        raise Error(
+            f"no kernel {lack}is in both {old} and {new}, so nothing was checked. `sasswrap inspect` lists each."
+        )
     differences = code.differences(comparison, chosen, True) if with_code else None
     shown = comparison.changes if options.all or with_code or options.json else _worst(comparison.changes)
     spills = code.spill_lines(sides[1], [change.new for change in shown if change.new])
@@ -213,7 +216,7 @@ def _code_lines(
             for n, (a, b) in one.resources.items()
             if n != "size"
         ]
-        unseen = [name for name in one.change.differences if name == "signature" or not (one.rows or told)]
+        unseen = [name for name in one.change.differences if name in ("signature", "target") or not (one.rows or told)]
         told += [f"; {wording.differs(name)}" for name in unseen * one.is_own]
         yield f"{title}: {one.count:,} of {count(one.size, 'instruction')} changed{''.join(told)}{failed}"
         yield from [f"  {one.data_flow}"] * bool(one.data_flow)
@@ -223,8 +226,8 @@ def _code_lines(
             yield from [f"  // {near(str(row.source))}"] * bool(row.source and row.source != last)
             yield f"{row.sign} {'' if row.offset is None else f'/*{row.offset:04x}*/ '}{row.text.expandtabs(4)}"
             last = row.source
-    differing = sum(one.name not in (OUTSIDE, UNREAD) for one in differences)
-    edited = count(sum(one.count for one in differences), "instruction")
+    functions = [one for one in differences if one.name not in (OUTSIDE, UNREAD)]
+    differing, edited = len(functions), count(sum(one.count for one in functions), "instruction")
     summary = f"{differing:,} of {count(comparison.functions, 'function')} differ, in {edited}"
     if len(differences) > differing:
         summary += "; what is outside them differs too" if differing else "; what is outside them does differ"

@@ -89,6 +89,7 @@ def _rank(options: argparse.Namespace) -> Build:
         output.emit(baseline.text(build.entries))
         return build
     if saved:
+        inputs.refuse_to_overwrite(saved, *{build.sources[one.address[0]].path for one in build.entries if one.address})
         files.write(saved, baseline.text(build.entries))
     document, lines = _head(options, build) | {"saved": saved, "count": len(kernels)}, list[str]()
     if options.sort or not options.save:

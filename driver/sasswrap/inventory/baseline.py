@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 
 from sasswrap import files
 from sasswrap.errors import Error
-from sasswrap.inventory import fingerprints, sources
+from sasswrap.inventory import fingerprints, sources, symbols
 from sasswrap.inventory.entries import NO_DIGEST, UNTIL_COMPILED, Entry
 from sasswrap.ir.figures import Figures
 
@@ -58,9 +58,15 @@ def summed_up(entries: Iterable[Entry]) -> list[Entry]:
             kernels += some
             continue
         size = sum(entry.figures.get("size") or 0 for entry in some)
-        digest = fingerprints.of_text("".join(sorted(entry.code + entry.attributes for entry in some)))
+        digest = fingerprints.of_text("".join(sorted(map(_identity, some))))
         kernels.append(Entry(REST, *place, False, {"size": size}, digest))
     return kernels
+
+
+def _identity(entry: Entry) -> str:
+    """The code of a function in PTX has its name in it."""
+    name = "" if entry.kind == "ptx" else symbols.stable(entry.symbol, with_file=False)
+    return f"{name}{entry.code}{entry.attributes}"
 
 
 def text(entries: Iterable[Entry]) -> bytes:

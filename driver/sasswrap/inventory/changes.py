@@ -29,7 +29,7 @@ class Shift(NamedTuple):
     old: Value
     new: Value
     loss: float
-    """By how much it got worse. It is negative for a gain, and infinite if the new value is unknown."""
+    """By how much it got worse. It is negative for a gain, and the most that it can be if a value is unknown."""
     threads: int | None = None
     """For occupancy, the block size that was assumed."""
 
@@ -44,7 +44,7 @@ class Change:
     """The worst kind comes first."""
     failed: tuple[str, ...] = ()
     worse: tuple[str, ...] = ()
-    """The keys in which it got worse. One that was unknown before and still is can fail, but is not among them."""
+    """The keys in which it got worse. One that was unknown before can fail, but is not among them."""
 
     @property
     def status(self) -> str:
@@ -52,11 +52,12 @@ class Change:
 
     @property
     def differences(self) -> list[str]:
-        """Which of its code, its attributes and its signature differ."""
+        """Which of its code, its attributes, its signature and its target differ."""
         if self.old is None or self.new is None:
             return []
         differs = {"code": self.old.code != self.new.code, "attributes": self.old.attributes != self.new.attributes}
-        return [name for name in differs if differs[name]] + ["signature"] * _is_renamed(self.old, self.new)
+        differs |= {"signature": _is_renamed(self.old, self.new), "target": self.old.arch != self.new.arch}
+        return [name for name in differs if differs[name]]
 
     @property
     def figures(self) -> dict[str, tuple[Value, Value]]:
@@ -81,8 +82,9 @@ class Comparison:
         for before, after in self.pairs:
             if before is None or after is None:
                 self.changes.append(Change(before, after, after or before, []))  # type: ignore[arg-type]
-            elif _differ(before, after) or _is_renamed(before, after):
+            elif _differ(before, after) or _is_renamed(before, after) or before.arch != after.arch:
                 self.changes.append(self._judged(before, after))
+        self._note_unknowns()
         self._note_missing()
         self.changes.sort(key=_rank)
         self.failures = [change for change in self.changes if change.failed]
@@ -94,6 +96,12 @@ class Comparison:
     @cached_property
     def kernel_pairs(self) -> list[tuple[Entry, Entry]]:
         return [(old, new) for old, new in self.pairs if old and new and new.is_kernel]
+
+    @property
+    def is_vacuous(self) -> bool:
+        """Whether no kernel that is in both builds has a figure that the rules name, as a shader has no spills."""
+        names = {"registers" if key == "occupancy" else FIGURE_OF.get(key, "size") for key in self.rules}
+        return not self.failures and all(names.isdisjoint(new.figures) for _, new in self.kernel_pairs)
 
     def counts(self) -> dict[str, int]:
         kernels = [change for change in self.changes if change.entry.is_kernel]
@@ -117,7 +125,9 @@ class Comparison:
         for key, name in _COUNTED:
             a, b = before.get(name, 0), after.get(name, 0)
             if a != b or b is None:
-                shifts.append(Shift(key, a, b, math.inf if b is None else 0 if a is None else b - a))
+                # A stack that was unknown had no bound. Any other figure that was may have been 0.
+                loss = math.inf if b is None else 0 if a is None and key == "stack" else b - (a or 0)
+                shifts.append(Shift(key, a, b, loss))
         if occupancy.applies(after):
             if (inputs := (new.arch, occupancy.inputs(before), occupancy.inputs(after))) not in self._occupancies:
                 self._occupancies[inputs] = self._occupancy(old, new)
@@ -142,12 +152,25 @@ class Comparison:
                 occupancy.percent(new.arch, new.figures, threads),
             )
             if before != after or after is None:
-                loss = math.inf if after is None else 0 if before is None else before - after
+                loss = math.inf if after is None else (100 if before is None else before) - after
                 shift = Shift("occupancy", before, after, loss, None if is_stated or after is None else threads)
                 if loss > 0:
                     return shift
                 found = found or shift
         return found
+
+    def _note_unknowns(self) -> None:
+        """An unknown figure may rest on what has changed outside its kernel: a function, or a shader's constant."""
+
+        def reach(entry: Entry) -> tuple[str, str, str]:
+            return entry.kind, entry.arch, "" if entry.kind == "cubin" else entry.file
+
+        others = {reach(change.entry) for change in self.changes if not change.entry.is_kernel}
+        changed = {id(change.new) for change in self.changes} if others else set()
+        for old, new in self.kernel_pairs if others and self.rules else ():
+            is_open = (new.kind == "spirv" or new.figures.get("registers", 0) is None) and reach(new) in others
+            if is_open and id(new) not in changed and (change := self._judged(old, new)).failed:
+                self.changes.append(change)
 
     def _note_missing(self) -> None:
         """A kernel is not missing if only a second copy of it is gone."""

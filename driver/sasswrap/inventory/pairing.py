@@ -16,12 +16,20 @@ _MAX_CANDIDATES = 40_000
 
 
 def pairs(old: Sequence[Entry], new: Sequence[Entry]) -> list[Pair]:
-    """Entries pair by their symbols, then by their signatures, and last by their names without the parameters."""
+    """Entries pair by their symbols, then by their signatures, and last by their names without the parameters.
+
+    If nothing else fits, sm_90 and sm_90a count as one target.
+    """
     found: list[Pair] = []
     left: Sides = (list(old), list(new))
-    for name in (lambda entry: entry.name, lambda entry: symbols.signature(entry.name)):
+    keys: tuple[Key, ...] = (
+        lambda entry: (entry.kind, entry.arch, entry.name),
+        lambda entry: (entry.kind, entry.arch, symbols.signature(entry.name)),
+        lambda entry: _key(entry, symbols.signature(entry.name)),
+    )
+    for key in keys:
         if all(left):
-            left = _pair_by_name(left, name, found)
+            left = _pair_by_name(left, key, found)
     left = _pair_across_versions(left, found) if all(left) else left
     groups = _groups(left, lambda entry: _key(entry, symbols.without_parameters(entry.name))) if all(left) else [left]
     for olds, news in groups:
@@ -33,7 +41,7 @@ def pairs(old: Sequence[Entry], new: Sequence[Entry]) -> list[Pair]:
 
 
 def _key(entry: Entry, name: str) -> Hashable:
-    return entry.kind, entry.arch, name
+    return entry.kind, entry.arch.rstrip("af") if entry.kind in ("cubin", "ptx") else entry.arch, name
 
 
 def _groups(sides: Sides, key: Key) -> Iterator[Sides]:
@@ -46,10 +54,10 @@ def _groups(sides: Sides, key: Key) -> Iterator[Sides]:
     return iter(groups.values())
 
 
-def _pair_by_name(sides: Sides, name: Callable[[Entry], str], found: list[Pair]) -> Sides:
+def _pair_by_name(sides: Sides, key: Key, found: list[Pair]) -> Sides:
     left: Sides = ([], [])
     namesakes = []
-    for olds, news in _groups(sides, lambda entry: (entry.kind, entry.arch, name(entry))):
+    for olds, news in _groups(sides, key):
         if len(olds) == len(news) == 1:
             found.append((olds[0], news[0]))
         elif olds and news:

@@ -51,7 +51,7 @@ def details(change: Change, arrow: str = "->") -> list[tuple[str, str]]:
     for name, (old, new) in change.figures.items():
         if name not in found and name not in _RESTATED:
             found[name] = f"{name} {value(name, old)} {arrow} {value(name, new)}"
-    unseen = [name for name in change.differences if not found or name == "signature"]
+    unseen = [name for name in change.differences if not found or name in ("signature", "target")]
     return [*found.items(), *((name, differs(name)) for name in unseen)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import operator
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import repeat
@@ -25,7 +26,7 @@ class Function(Words):
     def at(self, offset: int) -> Instruction:
         """The instruction at the address that nvdisasm prints."""
         if offset not in self._span:
-            raise IndexError(f"{self.name} has no instruction at {offset:#x}")
+            raise IndexError(f"{self.name} has no instruction at {operator.index(offset):#x}")
         return Instruction(self, offset)
 
     def _copy(self) -> Function:

@@ -31,7 +31,7 @@ class Match:
     """Of two versions of a function that have the same length.
 
     A run of instructions that has the same words in another order is a move, and must keep its meaning. Where
-    instructions are rewritten too, they count as moved only if that order is legal.
+    instructions are rewritten too, they count as moved only if that order is legal, and the memory order must stay.
     """
 
     def __init__(self, new: Function, old: Function) -> None:
@@ -102,6 +102,8 @@ class Match:
                 if is_pure or not wrong:
                     self.origins[window.start : window.stop] = origins
                     self.illegal = self.illegal or wrong
+                else:
+                    self.illegal = self.illegal or self._prover.reordered_access(window, origins)
         self.illegal = self.illegal or self._move_out_of_a_block()
 
     def _move_out_of_a_block(self) -> Difference | None:

@@ -110,6 +110,21 @@ class Prover:
                 return self._found(writer, None, bit, "after {}, {register} is left with another value")
         return None
 
+    def reordered_access(self, run: range, origins: Sequence[int]) -> Difference | None:
+        """The first two that have changed places against the memory order, whatever became of their operands."""
+        latest: dict[tuple[int, bool], tuple[int, int]] = {}
+        for index, origin in zip(run, origins, strict=True):
+            if (one := self._new.facts[index]).shape.mnemonic != self._old.facts[origin].shape.mnemonic:
+                continue
+            role = self._role(origin, one)
+            for space in registers.each((role.reads | role.writes) & ordering.MEMORY):
+                writes = bool(role.writes & space)
+                passed, other = max(latest.get((space, wrote), (-1, -1)) for wrote in (True, not writes))
+                if passed > origin:
+                    return self._found(index, other, space, "")
+                latest[space, writes] = max(latest.get((space, writes), (-1, -1)), (origin, index))
+        return None
+
     def _role(self, origin: int, one: Facts) -> ordering.Role:
         return ordering.PINNED if self._old.offsets[origin] in self._old.function._relocated else ordering.role(one)
 
