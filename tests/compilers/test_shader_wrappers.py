@@ -184,10 +184,10 @@ def test_one_compile_on_a_miss_and_none_after_a_config_edit(shaders, spy):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("glslc", "a.frag -MD -o out/{}.spv"),
+        pytest.param("glslc", "a.frag -MD -o out/{}.spv", marks=pytest.mark.slow),
         ("glslc", "a.frag -MD -MF {0}.d -MT {0} -o out/{0}.spv"),
         ("glslang", "-V a.frag --depfile {0}.d -o out/{0}.spv"),
-        ("slangc", "-O0 a.slang -depfile {0}.d -o out/{0}.spv"),
+        pytest.param("slangc", "-O0 a.slang -depfile {0}.d -o out/{0}.spv", marks=pytest.mark.slow),
     ],
 )
 def test_permutations_share_one_compile(shaders, name, words):

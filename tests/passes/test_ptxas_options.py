@@ -44,7 +44,7 @@ def built(project, config, *flags):
 @pytest.mark.parametrize(
     ("toolkit", "mode", "chips"),
     [
-        ("13", ["-c", "-lineinfo"], ["sm_120"]),
+        ("13", ["-fatbin", "-lineinfo"], ["sm_120"]),
         *(
             pytest.param(toolkit, mode, CHIPS, marks=pytest.mark.slow)
             for toolkit in ("13", "12.9")
@@ -144,9 +144,9 @@ def test_the_controls_file_is_in_the_depfile(project):
     ("flags", "reason"),
     [
         (["-cubin", "-G"], "debug code (-G)"),
-        (["-c", "-rdc=true"], "relocatable code (-rdc)"),
-        (["-dc", "-dlto"], "link-time optimisation"),
-        (["-cubin", "-Xptxas=--options-file=debug"], "debug code (-G)"),
+        (["-cubin", "-rdc=true"], "relocatable code (-rdc)"),
+        pytest.param(["-dc", "-dlto"], "link-time optimisation", marks=pytest.mark.slow),
+        pytest.param(["-cubin", "-Xptxas=--options-file=debug"], "debug code (-G)", marks=pytest.mark.slow),
     ],
 )
 def test_a_mode_that_cannot_be_served_fails_an_apply_block_that_matches(project, flags, reason):
