@@ -1,4 +1,4 @@
-"""Compiles the launcher and the watcher. With no C compiler, the commands are scripts and nothing is watched."""
+"""Compiles the native parts. With no C compiler, the commands are scripts, and nothing is watched or hooked."""
 
 from __future__ import annotations
 
@@ -17,6 +17,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 PACKAGE = Path(__file__).parent / "driver" / "sasswrap"
 NATIVE = PACKAGE / "native"
 WATCHER = "libsasswrap-watch.so"
+_SHARED = ("-shared", "-fPIC", "-fvisibility=hidden")
+_NO_LIBC = ("-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,defs")
+_HOOKS = {
+    "libsasswrap-audit.so": ("rtc_audit.c", *_SHARED, *_NO_LIBC),
+    "libsasswrap-rtc.so": ("rtc_hooks.c rtc_helper.c", *_SHARED, "-pthread", "-ldl"),
+}
 _IDENTITY = b"sasswrap launcher:"
 
 
@@ -39,8 +45,11 @@ class NativeParts(BuildHookInterface[Any]):
         self._folder = folder = Path(tempfile.mkdtemp())
         launcher, watcher = folder / "launcher", folder / WATCHER
         is_native = compile_(launcher, "launcher.c entry.c blake3.c checks.c effects.c") and compile_(
-            watcher, "report.c watch_files.c watch_processes.c", "-shared", "-fPIC", "-fvisibility=hidden", "-ldl"
+            watcher, "report.c watch_files.c watch_processes.c", *_SHARED, "-ldl"
         )
+        libraries = [WATCHER] if is_native else []
+        if is_native and all(compile_(folder / name, *recipe) for name, recipe in _HOOKS.items()):
+            libraries += _HOOKS
         tools = runpy.run_path(str(PACKAGE / "compilers" / "registry.py"))["TOOLS"]
         for command in ("sasswrap", *(f"sasswrap-{name}" for name in tools)):
             if is_native:
@@ -53,11 +62,12 @@ class NativeParts(BuildHookInterface[Any]):
             platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
             build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}
         if version == "editable":
-            (NATIVE / WATCHER).unlink(missing_ok=True)
-            if is_native:
-                shutil.copy(watcher, NATIVE)
-        elif is_native:
-            build_data["force_include"][str(watcher)] = f"sasswrap/native/{WATCHER}"
+            for name in (WATCHER, *_HOOKS):
+                (NATIVE / name).unlink(missing_ok=True)
+            for name in libraries:
+                shutil.copy(folder / name, NATIVE)
+        else:
+            build_data["force_include"] |= {str(folder / name): f"sasswrap/native/{name}" for name in libraries}
 
     def _add_script(self, build_data: dict[str, Any], name: str, data: bytes) -> None:
         (path := self._folder / name).write_bytes(data)

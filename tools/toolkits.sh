@@ -21,6 +21,13 @@ rm -rf .toolkits/libraries/slangtorch
 .venv/bin/python -m pip install --quiet --no-deps --target .toolkits/libraries/slangtorch slangtorch==1.3.22
 chmod +x .toolkits/libraries/slangtorch/slangtorch/bin/slangc
 
+# NVRTC and nvJitLink of two releases, and the Python packages that call them.
+rm -rf .toolkits/libraries/jits
+.venv/bin/python -m venv --without-pip .toolkits/libraries/jits
+.venv/bin/python -m pip --python .toolkits/libraries/jits/bin/python install --quiet \
+    nvidia-cuda-nvrtc==13.5.79 nvidia-nvjitlink==13.5.79 nvidia-cuda-nvrtc-cu12==12.9.86 nvidia-nvjitlink-cu12==12.9.86 \
+    cuda-bindings==13.5.1 cuda-core==1.3.1 cupy-cuda13x==14.2.0 numba-cuda==0.30.4
+
 # No wheel has nvcc 12. Its nvdisasm is the last to read sm_70. The two caches are peers in tests and benchmarks.
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ -z "$conda" ]; then

@@ -26,7 +26,11 @@ def find_leniently(named_config: str | None, invocation: Invocation) -> tuple[Do
 
 
 class Call:
-    def __init__(self, name: str, invocation: Invocation, launched: str | None, named_config: str | None) -> None:
+    """`tool` is for a compiler that has run already, and so need not be found."""
+
+    def __init__(
+        self, name: str, invocation: Invocation, launched: str | None, named_config: str | None, tool: str = ""
+    ) -> None:
         self.name, self.invocation, self.named_config = name, invocation, named_config
         self.launched = launched is not None
         """It was called as `sasswrap nvcc ...`, which build systems do for compiles and not for links."""
@@ -47,7 +51,7 @@ class Call:
         self.config = next(filter(None, self.configs.values()), None)
         """The one that names the tools and the cache."""
         tools = find_leniently(named_config, invocation)[1] if self.disabled else settings.tools(self.config)
-        self.tool = locate.find(name, launched, tools.get(name), self.tools_tried)
+        self.tool = tool or locate.find(name, launched, tools.get(name), self.tools_tried)
         self.store = Store(settings.CacheSettings(self.config))
         self.before = {path: files.signature_of(path) for path in invocation.outputs}
 

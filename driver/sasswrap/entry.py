@@ -26,6 +26,11 @@ def main() -> int:
 
 def _dispatch(args: list[str], key: str) -> int:
     """`sasswrap VERB ...`, or the launcher form `sasswrap COMPILER ARGS...`."""
+    if args[:1] == ["--serve-rtc"]:  # The hooks in a program that uses NVRTC start this.
+        gc.set_threshold(1_000_000)
+        from sasswrap.rtc import server
+
+        return server.run(args[1:])
     from sasswrap.cli import verbs
 
     if args and verbs.names_a_program(args):

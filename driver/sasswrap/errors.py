@@ -21,6 +21,22 @@ class Damaged(Error):
     """A binary is truncated or malformed. Whoever knows the file's name adds it."""
 
 
+class ConfigError(Error):
+    """No config was found, or it or one of its plugins is not valid."""
+
+
+class InputError(Error):
+    """The data is no device code nor a container of any, or it is damaged."""
+
+
+class Unreachable(Error):
+    """A block in apply mode selects code that its pass cannot edit on this route."""
+
+
+class PassFailed(Error):
+    """A pass raised an exception, crashed or hung, or its edit was refused."""
+
+
 def near(word: str, valid: Iterable[str]) -> str | None:
     """The valid name that is one slip of the fingers from `word`, or two from a word of six letters or more."""
     from rapidfuzz.distance import OSA

@@ -1,12 +1,13 @@
 """sasswrap installed as a user would install it."""
 
+import json
 import os
 import shutil
 import sys
 
 import pytest
 
-from support import judge
+from support import judge, rtc
 from support.project import APPLY, Project, kernel
 from support.toolkits import ROOT, need
 
@@ -64,7 +65,11 @@ def test_wheel(project, built, wheel):
 def test_odd_folder(project, built, wheel, name):
     """Python refuses to make an environment under a colon, and takes one that is moved there."""
     venv = install(project, wheel, name.replace(":", " "))
-    patches(project, built, venv.rename(project.base / name) / "bin")
+    patches(project, built, scripts := venv.rename(project.base / name) / "bin")
+    shell = rtc.Shell(project)
+    variables = json.loads(project.run(scripts / "sasswrap", "env", "nvrtc", "--json").stdout)["variables"]
+    code = 'result = rtc.compile(SOURCE, "-arch=sm_90").cubin'
+    assert shell.flipped(shell.plain(code), shell.hooked(code, **variables)) == {"hot"}
 
 
 def test_git_url(project, built):
@@ -92,6 +97,7 @@ def test_with_no_c_compiler(project, built):
     project.write("../bare/cc", "#!/bin/sh\nexit 1\n", executable=True)
     venv = install(project, build_wheel(project, PATH=project.base / "bare", CC=None, SASSWRAP_BUILD_STRICT=None))
     patches(project, built, venv / "bin", ["no_watcher"] * 2)
+    assert "cannot reach NVRTC" in project.run(venv / "bin/sasswrap", "env", "nvrtc", status=2).stderr
     said = project.run(venv / "bin/sasswrap", "doctor", "ptxas").stdout
     assert "installed with no C compiler, so it patches and does not cache" in said and "intercepted" in said
 

@@ -12,6 +12,7 @@ DATA = ROOT / "tests" / "data"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 NVJPEG = Path(sysconfig.get_path("purelib"), "nvidia", "nvjpeg", "lib", "libnvjpeg.so.12")
 SLANGC = ROOT / ".toolkits" / "libraries" / "slangtorch" / "slangtorch" / "bin" / "slangc"
+JITS = ROOT / ".toolkits" / "libraries" / "jits"
 HOMES = {"12.9": ROOT / ".toolkits" / "cuda12", "13": ROOT / ".toolkits" / "cuda13"}
 if another := os.environ.get("TEST_CUDA_HOME"):
     HOMES["another"] = Path(another)

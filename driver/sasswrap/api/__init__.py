@@ -1,4 +1,4 @@
-"""The public Python API: all that a pass needs. No module outside this package is a stable interface.
+"""The public Python API: all that a pass needs, and `patch`. No module outside this package is a stable interface.
 
 The names of one IR are loaded when they are first used, so that a pass on another does not wait for them.
 """
@@ -6,6 +6,7 @@ The names of one IR are loaded when they are first used, so that a pass on anoth
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.passes import (
     Decline,
     FunctionPass,
@@ -17,8 +18,10 @@ from sasswrap.engine.passes import (
     Selection,
     Violation,
 )
+from sasswrap.errors import CheckFailed, ConfigError, Error, InputError, PassFailed, Unreachable
 
 if TYPE_CHECKING:
+    from sasswrap.api.patching import Patched, patch
     from sasswrap.containers.cubin import Resources
     from sasswrap.ir.amdgpu.module import AmdgpuFunction
     from sasswrap.ir.figures.functions import figures_of, occupancy_of
@@ -33,34 +36,46 @@ _HOMES = {
     "Function": "ir.sass.function",
     "Instruction": "ir.sass.instruction",
     "Operand": "ir.sass.operand",
+    "Patched": "api.patching",
     "PtxFunction": "ir.ptx.function",
     "Register": "ir.sass.operand",
     "Resources": "containers.cubin",
     "SavedPatch": "ir.sass.saved_patch",
     "figures_of": "ir.figures.functions",
     "occupancy_of": "ir.figures.functions",
+    "patch": "api.patching",
 }
 
 __all__ = [
     "AmdgpuFunction",
+    "CheckFailed",
+    "ConfigError",
     "Decline",
+    "Error",
+    "Finding",
     "Function",
     "FunctionPass",
     "ImagePass",
+    "InputError",
     "Instruction",
     "Job",
     "ModulePass",
     "Operand",
     "OptionError",
+    "Outcome",
     "PassError",
+    "PassFailed",
+    "Patched",
     "PtxFunction",
     "Register",
     "Resources",
     "SavedPatch",
     "Selection",
+    "Unreachable",
     "Violation",
     "figures_of",
     "occupancy_of",
+    "patch",
 ]
 
 if not TYPE_CHECKING:

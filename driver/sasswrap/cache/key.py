@@ -9,6 +9,7 @@ from sasswrap import __version__, files
 
 LOADER = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT")
 """The dynamic loader reads these before the watcher starts."""
+AUDITOR = "libsasswrap-audit.so"
 LOCALE = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC", "LOCPATH")
 TERMINAL = ("TERM", "COLORTERM", "COLUMNS", "NO_COLOR")
 _LAYOUT = 2
@@ -20,6 +21,13 @@ def of(*facts: object) -> str:
 
 def variables(env: Mapping[str, str], names: tuple[str, ...]) -> dict[str, str]:
     return {name: env[name] for name in names if name in env}
+
+
+def loader_variables(env: Mapping[str, str]) -> dict[str, str]:
+    """sasswrap's own auditor changes nothing in a compiler that is a program, so it is left out."""
+    found = variables(env, LOADER)
+    auditors = [path for path in found.pop("LD_AUDIT", "").split(":") if os.path.basename(path) not in ("", AUDITOR)]
+    return found | ({"LD_AUDIT": ":".join(auditors)} if auditors else {})
 
 
 def message_variables() -> tuple[str, ...]:

@@ -58,7 +58,7 @@ class Slot:
         self._session, self.paths = session, paths
         self.surroundings = Surroundings(session.disk, env, session.paths)
         self._values = {**session.pins, **paths.values, **(anonymous or {})}
-        loader = {name: paths.normalise_word(value) for name, value in key.variables(env, key.LOADER).items()}
+        loader = {name: paths.normalise_word(value) for name, value in key.loader_variables(env).items()}
         self._key = key.of(identity, loader, session.places, paths.style())
 
     def _pinned_key(self, labels: bytes) -> str:

@@ -22,6 +22,7 @@ _SYSTEMS: dict[str, Callable[[Document | None], Settings]] = {
     "path": build_systems.path,
     "triton": jits.triton,
     "deepgemm": jits.deepgemm,
+    "nvrtc": jits.nvrtc,
     "cupy": jits.cupy,
     "jax": jits.jax,
 }
@@ -32,7 +33,14 @@ _PLACES: dict[str, Callable[[], str]] = {
     "cmake-toolchain": lambda: places.shared("cmake", "sasswrap", "toolchain.cmake"),
     "scons-dir": places.scons_site,
 }
-_ALIASES = {"torch": "pytorch", "deep-gemm": "deepgemm", "xla": "jax", "ninja": "path", "sasswrap.mk": "mk"}
+_ALIASES = {
+    "torch": "pytorch",
+    "deep-gemm": "deepgemm",
+    "xla": "jax",
+    **dict.fromkeys(("nvjitlink", "numba", "numba-cuda", "cuda-python"), "nvrtc"),
+    "ninja": "path",
+    "sasswrap.mk": "mk",
+}
 _NAMES = [*_SYSTEMS, *_PLACES, "digest", "config"]
 
 

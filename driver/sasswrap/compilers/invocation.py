@@ -21,6 +21,8 @@ class Invocation:
     """Of the images that it can make."""
     runtime_libraries: tuple[str, ...] = ()
     """The file names of the device libraries that the tool adds to every link."""
+    is_in_memory = False
+    """Its sources and products are names, and not files."""
     version_flag = "--version"
     version_pattern = r", V(\d+(?:\.\d+)+)"  # Cuda compilation tools, release 13.5, V13.5.37
 

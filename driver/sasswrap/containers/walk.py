@@ -50,6 +50,11 @@ def rewrite(path: str, visit: Visitor) -> tuple[Buffer, bool]:
     return _walk(Place(path), files.load(path, writable=True), visit)
 
 
+def rewrite_buffer(buffer: bytearray, place: Place, visit: Visitor) -> tuple[Buffer, bool]:
+    """As `rewrite`, for contents that are in memory. `buffer` may be changed."""
+    return _walk(place, buffer, visit)
+
+
 def scan(path: str, see: Callable[[Image, Place], object]) -> None:
     """Show each image to `see`, with one in memory at a time."""
     scan_buffer(files.load(path), Place(path), see)

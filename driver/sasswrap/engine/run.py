@@ -18,7 +18,7 @@ from sasswrap.engine.passes import Remark, describe_exception
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.engine.plugin_host import Died
 from sasswrap.engine.registry import HostedPass
-from sasswrap.errors import CheckFailed, Damaged, Error
+from sasswrap.errors import CheckFailed, Damaged, Error, Unreachable
 from sasswrap.ir.kinds import KINDS, TITLES
 from sasswrap.ir.module import Module, Routine
 
@@ -134,10 +134,10 @@ def select(stage: Stage, module: Module, image: Image, place: Place, origin: Ori
 
 
 def unreached(stage: Stage, image: Image, place: Place, functions: list[str], why: str) -> list[Finding]:
-    """The findings of a block that cannot work on these functions. Raises `Error` if it is in apply mode."""
+    """The findings of a block that cannot work on these functions. Raises `Unreachable` if it is in apply mode."""
     if stage.block.applies:
         where = f"{_both_names(functions[0])} in {place.label} ({image.arch})"
-        raise Error(printable(f"{stage.title} cannot reach {where}: {why}. Leave it out of the block."))
+        raise Unreachable(printable(f"{stage.title} cannot reach {where}: {why}. Leave it out of the block."))
     return [replace(stage.finding(place.label, image.arch, Outcome.DECLINED, why), function=name) for name in functions]
 
 

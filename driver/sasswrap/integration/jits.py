@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 
+from sasswrap.cache.key import AUDITOR
 from sasswrap.compilers import locate
 from sasswrap.config import settings
 from sasswrap.config.document import Document
@@ -18,6 +19,7 @@ from sasswrap.integration.settings import Settings
 _TRITON_TOOLS = {"TRITON_PTXAS_PATH": "ptxas", "TRITON_PTXAS_BLACKWELL_PATH": "ptxas-blackwell"}
 _FIND_TRITON = "import importlib.util; print(importlib.util.find_spec('triton').submodule_search_locations[0])"
 _IN_PROCESS_XLA = ("--xla_gpu_enable_libnvptxcompiler", "--xla_gpu_enable_libnvjitlink")
+_HOOKS = "libsasswrap-rtc.so"
 _AGAIN = "The cache folder is named after the passes: run this again after each edit to the config or a plugin."
 
 
@@ -73,9 +75,26 @@ def deepgemm(document: Document | None) -> Settings:
     return Settings(variables | _cache_by_digest("DG_JIT_CACHE_DIR", "~/.deep_gemm", document), notes=[_AGAIN])
 
 
+def nvrtc(document: Document | None) -> Settings:
+    """The dynamic loader takes the auditor into each program, and that finds the hooks beside itself."""
+    config, libraries = _config(document), {name: places.native(name) for name in (AUDITOR, _HOOKS)}
+    if not all(map(os.path.isfile, libraries.values())):
+        raise Error("sasswrap was installed with no C compiler, so it cannot reach NVRTC. Install it again with one.")
+    auditor = libraries[AUDITOR]
+    if set(auditor) & set(":$"):  # The loader splits LD_AUDIT at colons, and expands dollar signs.
+        auditor = os.path.join(shims.folder({}, libraries), AUDITOR)
+    others = [path for path in os.environ.get("LD_AUDIT", "").split(":") if path and os.path.basename(path) != AUDITOR]
+    variables = {"LD_AUDIT": ":".join([*others, auditor]), "_SASSWRAP_COMMAND": places.command("sasswrap"), **config}
+    return Settings(variables, notes=["The disk caches of CuPy, numba-cuda and cuda.core follow the config."])
+
+
 def cupy(document: Document | None) -> Settings:
     variables = {"NVCC": places.wrapper("nvcc"), **_config(document), **state.nvcc_of_cuda_home(document)}
-    notes = ['Only a RawKernel or RawModule with backend="nvcc" is reached. The rest of CuPy uses NVRTC.', _AGAIN]
+    if os.path.isfile(places.native(_HOOKS)):
+        variables |= nvrtc(document).variables
+        notes = []
+    else:
+        notes = ['With no C compiler at the install, only code with backend="nvcc" is reached.', _AGAIN]
     return Settings(variables | _cache_by_digest("CUPY_CACHE_DIR", "~/.cupy/kernel_cache", document), notes=notes)
 
 

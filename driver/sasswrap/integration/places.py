@@ -23,9 +23,17 @@ def scons_site() -> str:
     return os.path.join(os.path.dirname(spec.origin), "site")
 
 
+def native(name: str) -> str:
+    return os.path.join(os.path.dirname(os.path.abspath(sasswrap.__file__)), "native", name)
+
+
 def wrapper(tool: str) -> str:
-    """The full path of `sasswrap-TOOL`, by preference the one beside the running command."""
+    return command(f"sasswrap-{tool}")
+
+
+def command(name: str) -> str:
+    """The full path of one of sasswrap's commands, by preference the one beside the running command."""
     folders = [os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts"), *os.get_exec_path()]
-    if not (path := shutil.which(f"sasswrap-{tool}", path=os.pathsep.join(folders))):
-        raise Error(f"cannot find sasswrap-{tool} beside sasswrap or on PATH. Install sasswrap with pip.")
+    if not (path := shutil.which(name, path=os.pathsep.join(folders))):
+        raise Error(f"cannot find {name} beside sasswrap or on PATH. Install sasswrap with pip.")
     return os.path.abspath(path)

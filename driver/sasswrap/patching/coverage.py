@@ -17,7 +17,7 @@ from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.stage import Stage
-from sasswrap.errors import Error
+from sasswrap.errors import Unreachable
 from sasswrap.ir.kinds import KINDS, TITLES
 
 # Lifting the PTX would take a tenth of a rebuild.
@@ -112,7 +112,7 @@ class Coverage:
         self._uncompiled: list[tuple[Claim, Image, Place]] = []
 
     def see(self, image: Image, place: Place, judged: Container[int] = ()) -> None:
-        """Raises `Error` if an apply block wanted what its pass could have edited, and did not get it.
+        """Raises `Unreachable` if an apply block wanted what its pass could have edited, and did not get it.
 
         `judged` are the numbers of the blocks whose effect on this image is read from the image itself.
         """
@@ -168,7 +168,7 @@ class Coverage:
         """`why` may end in a sentence of advice of its own."""
         if claim.stage.block.applies:
             advice = ", or leave it out of the block." if ". " in why else f". {self._advice}"
-            raise Error(f"{claim.stage.title} cannot reach {place.label}: {why}{advice}")
+            raise Unreachable(f"{claim.stage.title} cannot reach {place.label}: {why}{advice}")
         self.decline(claim, place, arch, why.partition(". ")[0])
 
     def decline(self, claim: Claim, place: Place, arch: str, why: str) -> None:

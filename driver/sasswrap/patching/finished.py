@@ -6,15 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from sasswrap.cache.session import Session
 from sasswrap.containers import walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run as engine
 from sasswrap.engine.findings import Finding, Outcome
 from sasswrap.engine.passes import Decline
 from sasswrap.engine.pipeline import Pipeline, Stage
-from sasswrap.errors import Error
+from sasswrap.errors import Error, Unreachable
 from sasswrap.files import Buffer
 from sasswrap.ir.kinds import KINDS
+from sasswrap.patching import pass_cache
 from sasswrap.patching.coverage import Claim, Coverage, Ledger
 
 _ADVICE = "Build through the wrapper, or for a pass on machine code use the linked file."
@@ -29,12 +31,18 @@ class FinishedFile:
     findings: list[Finding] = field(default_factory=list)
     images: Counter[str] = field(default_factory=Counter)
     """The number of each kind."""
+    data: bytes | None = None
+    """The contents, where `path` is only a name for them."""
+    session: Session | None = None
+    """Where the results of the passes are cached, if anywhere."""
 
     def run(self) -> tuple[Buffer, bool]:
         """The patched contents, and whether they differ. The file stays as it is."""
         self._ledger = Ledger()
         self._coverage = Coverage(list(map(Claim, self.pipeline.stages)), self._ledger, _ADVICE)
-        if self.pipeline.applies and not self.only_checks:
+        if self.data is not None:
+            result = walk.rewrite_buffer(bytearray(self.data), Place(self.path), self._visit)
+        elif self.pipeline.applies and not self.only_checks:
             result = walk.rewrite(self.path, self._visit)
         else:
             walk.scan(self.path, self._visit)
@@ -52,7 +60,10 @@ class FinishedFile:
             return None
         rest = replace(self.pipeline, stages=[stage for stage in self.pipeline.stages if stage.number not in judged])
         shown = _judge(image, place, judged.values(), rest.stages) if self.only_checks else []
-        result = engine.process(image, place, rest, lambda _: [None])
+        if self.data is None:
+            result = engine.process(image, place, rest, lambda _: [None])
+        else:
+            result = pass_cache.process(self.session, image, place, rest, None)
         self.findings += [*shown, *result.findings]
         for finding in (finding for finding in shown if finding.outcome is Outcome.UNDECIDED):
             raise undecided(finding)
@@ -61,7 +72,7 @@ class FinishedFile:
                 raise undecided(finding)
             if finding.outcome is Outcome.REWROTE and KINDS[image.kind].lost_at_link(image):
                 why = f"it is relocatable {image.arch} code, and the device link undoes edits to that"
-                raise Error(f"pass {finding.name} cannot reach {place.label}: {why}. {_ADVICE}")
+                raise Unreachable(f"pass {finding.name} cannot reach {place.label}: {why}. {_ADVICE}")
         self.on_result(image, place, result)
         return None if self.only_checks or result.data == image.data else result.data
 
@@ -88,7 +99,7 @@ def _judge(image: Image, place: Place, showing: Iterable[Stage], others: list[St
 
 
 def undecided(finding: Finding) -> Error:
-    return Error(
+    return Unreachable(
         f"{finding.image} cannot show whether pass {finding.name} selects {finding.function}: {finding.message}. "
         "For a finished file, use a config that selects by sm and fn alone."
     )

@@ -35,8 +35,11 @@ class Only(NamedTuple):
     origin: Origin | None
 
 
-Origins = Origin | Only | dict[str, list[Origin]]
-"""The compile that made all of an image or some of it, or for each symbol that counts the compiles that made it."""
+Origins = Origin | Only | dict[str, list[Origin]] | None
+"""The compile that made all of an image or some of it, or for each symbol that counts the compiles that made it.
+
+None stands for a compile that is not known.
+"""
 
 
 def _origins_of(origins: Origins, symbols: list[str]) -> Sequence[Origin | None]:

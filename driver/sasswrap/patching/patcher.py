@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 class Patcher:
     def __init__(self, call: Call, session: Session | None, ask: Ask) -> None:
-        self.call, self._session = call, session
+        self.call, self.session = call, session
         self.configs = Configs(call, session, ask)
         self.findings: list[Finding] = []
         self.ledger = Ledger(has_ir=call.name in ("hipcc", "clang"))
@@ -38,7 +38,7 @@ class Patcher:
     def _process(self, image: Image, place: Place, loaded: Pipeline, origins: pass_cache.Origins) -> Image:
         if image.kind == "llvm":
             loaded = replace(loaded, stages=[stage for stage in loaded.stages if stage.runs_on(image.arch or "*")])
-        result = pass_cache.process(self._session, image, place, loaded, origins)
+        result = pass_cache.process(self.session, image, place, loaded, origins)
         self.findings += result.findings
         run.enforce(result.findings)
         return replace(image, data=result.data)

@@ -48,6 +48,7 @@ class CallRecord:
             "outputs": invocation.outputs,
             "config": call.config and call.config.path,
             "links": invocation.links,
+            **({"in_memory": True} if invocation.is_in_memory else {}),
             "error": self.error,
             "products": [
                 {

@@ -82,6 +82,7 @@ def of_project(config: Document | None, with_stale: bool = False, track: Track =
     if not with_stale:
         _drop_probes(build)
         _drop_stale(build)
+        _drop_overtaken(build)
     _note_outdated(build)
     return build
 
@@ -135,7 +136,12 @@ def _drop_probes(build: Build) -> Build:
     is_here = any(os.path.isfile(s) for record in build.records if not record.failed for s in record.sources)
 
     def is_probe(record: Record) -> bool:
-        if not record.failed or record.error or any(f.outcome is Outcome.FLAGGED for f in record.findings):
+        if (
+            not record.failed
+            or record.is_in_memory
+            or record.error
+            or any(f.outcome is Outcome.FLAGGED for f in record.findings)
+        ):
             return False
         sources = [source for source in record.sources if source not in _NO_FILES]
         if all(path == os.devnull for path in record.outputs) or (record.sources and not sources):
@@ -149,7 +155,7 @@ def _drop_probes(build: Build) -> Build:
 
 
 def _drop_stale(build: Build) -> None:
-    for record in build.records:
+    for record in (record for record in build.records if not record.is_in_memory):
         had_findings = bool(record.findings)
         for product in list(record.products):
             if _is_gone(record, product):
@@ -160,6 +166,22 @@ def _drop_stale(build: Build) -> None:
                 build.replaced.append(product.path)
             record.drop(product)
     build.records = [record for record in build.records if record.products]
+
+
+def _drop_overtaken(build: Build) -> None:
+    """A compile in a program counts until one has a newer config, and a failure until its name is compiled again."""
+    digests: dict[str, str | None] = {}
+    names: set[object] = set()
+    kept = []
+    for record in build.records:
+        if record.is_in_memory:
+            is_outdated = any(digests.setdefault(path, digest) != digest for path, digest in record.configs.items())
+            name = (record.tool, *record.sources)
+            if is_outdated or (record.failed and name in names):
+                continue
+            names.update([] if record.failed else [name])
+        kept.append(record)
+    build.records = kept
 
 
 def _is_gone(record: Record, product: Product) -> bool:

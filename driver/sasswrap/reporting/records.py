@@ -73,6 +73,8 @@ class Record:
     findings: list[Finding]
     compile: Compile | None = None
     """A command may be run again, so none is taken from another user's record."""
+    is_in_memory: bool = False
+    """It is of a compile inside a program, whose sources and products are no files."""
 
     @property
     def failed(self) -> bool:
@@ -150,6 +152,7 @@ def _record(table: dict[str, Any], written: float) -> Record:
             for item in table.get("steps", [])
         ],
         [_finding(item, sources) for item in _is(list, table["findings"])],
+        is_in_memory=bool(table.get("in_memory")),
     )
 
 

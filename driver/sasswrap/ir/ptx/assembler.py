@@ -53,7 +53,7 @@ class Assembler:
         """Naming kernels saves the time that the others would take."""
         with tempfile.TemporaryDirectory(prefix="sasswrap-") as scratch:
             source, cubin = Path(scratch, "module.ptx"), Path(scratch, "module.cubin")
-            source.write_bytes(ptx)
+            source.write_bytes(ptx.rstrip(b"\0"))  # NVRTC ends its PTX with a NUL, which ptxas refuses.
             entries = [word for kernel in kernels for word in ("-e", kernel)]
             done = subprocess.run(
                 [self.program, f"-arch={self.arch}", *self.flags, *entries, source, "-o", cubin],

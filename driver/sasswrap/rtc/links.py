@@ -1,0 +1,97 @@
+"""The passes on what nvJitLink has made. For a pass on PTX, the link is done again with the edited text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+
+from sasswrap import files
+from sasswrap.containers import ptx
+from sasswrap.containers.image import Place
+from sasswrap.engine import run
+from sasswrap.ir.ptx.assembler import Assembly
+from sasswrap.patching import notes
+from sasswrap.patching.coverage import Claim
+from sasswrap.rtc import assembling, marks
+from sasswrap.rtc.job import Job
+from sasswrap.rtc.libraries import NvJitLink
+from sasswrap.rtc.protocol import Input, Outputs
+
+
+class Link(Job):
+    def patch(self) -> Outputs:
+        patcher, made, (product,) = self.patcher, self.request.made, self.options.products
+        holders, place = self._holders_of_notes(), Place(product)
+        if not (claims := patcher.configs.claims_of(None, holders)):
+            return made
+        if made.ptx:
+            text = self.patch_ptx(made.ptx, place)
+            (coverage := self.coverage(claims)).see(self.ptx_image(text), place)
+            patcher.findings += coverage.findings()
+            return Outputs(ptx=text)
+        on_ptx = [claim for claim in claims if "ptx" in claim.stage.kinds]
+        remake = self._through_lto if self.options.has("-lto") else self._through_inputs
+        image = self.cubin_image(remake(on_ptx, place) if on_ptx else made.cubin)
+        cubin = patcher.patch_linked(image, place, holders, None)
+        if not image.final:
+            return Outputs(cubin + b"".join(map(_notes_of, holders)))
+        patcher.ledger.handed_over.add((None, "ptx"))  # An input in machine code has had its own compile.
+        (coverage := self.coverage(claims)).see(self.cubin_image(cubin), place)
+        patcher.findings += coverage.findings()
+        return Outputs(cubin)
+
+    def _holders_of_notes(self) -> list[str]:
+        """The inputs as files, each under its own name."""
+        paths = []
+        for number, (_, name, data) in enumerate(self.request.inputs):
+            os.makedirs(folder := os.path.join(self.scratch, str(number)))
+            paths.append(os.path.join(folder, os.path.basename(name).strip(".")[-60:] or "input"))
+            files.write(paths[-1], marks.notes_in(data) if ptx.is_ptx(data) else data)
+        return paths
+
+    def _link(self, inputs: Sequence[Input], options: Sequence[str]) -> Assembly:
+        library = self.request.library
+        words = [*options, *(f"{given.type} {given.name} {files.digest(given.data)}" for given in inputs)]
+        return assembling.cached(
+            self.patcher.session, library, words, partial(NvJitLink(library).link, inputs, options)
+        )
+
+    def _edited(self, given: Input, place: Place) -> Input:
+        text = given.data.rstrip(b"\0")
+        new = self.patch_ptx(text, Place(given.name or place.label)) if ptx.is_ptx(text) else text
+        return given if new == text else given._replace(data=new + b"\0")
+
+    def _through_inputs(self, claims: list[Claim], place: Place) -> bytes:
+        old, options = self.request.inputs, self.request.options
+        if (new := [self._edited(given, place) for given in old]) == old:
+            return self.request.made.cubin
+        return self.remake(claims, place, lambda is_edited: self._link(new if is_edited else old, options))
+
+    def _through_lto(self, claims: list[Claim], place: Place) -> bytes:
+        """Link-time optimisation makes the PTX itself, and shows it if it is asked to stop there."""
+        made, options = self.request.made.cubin, self.request.options
+        finished = run.FinishedImage(image := self.cubin_image(made), place)
+        if not (claims := [claim for claim in claims if finished.may_select(claim.stage)]):
+            return made
+        if (shown := self._link(self.request.inputs, [*options, "-ptx"])).cubin is None:
+            why = "link-time optimisation shows its PTX only where every input is LTO IR"
+            coverage = self.coverage(claims)
+            for claim in claims:
+                coverage.cannot_reach(claim, place, image.arch, why)
+            self.patcher.findings += coverage.findings()
+            return made
+        old = shown.cubin.rstrip(b"\0")
+        if (new := self.patch_ptx(old, place)) == old:
+            return made
+        return self.remake(claims, place, lambda is_edited: self._finish_lto(new if is_edited else old))
+
+    def _finish_lto(self, text: bytes) -> Assembly:
+        request = self.request
+        work = partial(NvJitLink(request.library).finish_lto, text, request.inputs, request.options)
+        return assembling.cached(self.patcher.session, request.library, [*request.options, files.digest(text)], work)
+
+
+def _notes_of(path: str) -> bytes:
+    """A partial link passes the notes of its inputs on to the last one."""
+    return b"".join(note.encode() for note, _ in notes.read([path]))
