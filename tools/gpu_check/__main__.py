@@ -107,6 +107,8 @@ def build(folder: Path, architectures: list[str]) -> Path:
         (scratch / "plain.toml").touch()
         for name, options in PASSES.items():
             block = f'[[pass]]\nname = "{name.partition("_")[0]}"\nmode = "apply"\n{options}\n'
+            if name.startswith("ptxas-options"):  # The neighbour is left out, so that the cubin is a real graft.
+                block += f"fn = {[kernel.name for kernel in KERNELS]}\n"
             (scratch / f"{name}.toml").write_text(f"link_wrapped = true\n{block}")
         jobs = [(kernel, sm) for sm in architectures for kernel in KERNELS]
         for line in pool.map(lambda job: build_kernel(job[0], job[1], folder, scratch), jobs):
