@@ -123,3 +123,11 @@ def test_selector_that_tells_checkouts_apart(project):
         project.write(f"{root}/k.cu", kernel("hot"))
         project.wrap(ONE, "-cubin", "k.cu", cwd=root)
     assert (project / "a/k.cubin").read_bytes() != (project / "b/k.cubin").read_bytes()
+
+
+def test_script_that_takes_its_folder_apart(project):
+    for name in ("one", "two"):
+        project.write(f"{name}/m.c", 'const char* mark = "MARK_" M;')
+        project.write(f"{name}/gcc", '#!/bin/sh\nexec gcc -DM=\\"${PWD##*/}\\" "$@"', executable=True)
+        project.wrap("-c", "m.c", "-ccbin", "./gcc", cwd=name, SASSWRAP_CACHE_BASE_DIR=project / name)
+        assert f"MARK_{name}".encode() in (project / name / "m.o").read_bytes()

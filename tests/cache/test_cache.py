@@ -191,6 +191,23 @@ def test_config_edited_during_the_compile(project, built):
     assert judge.flipped(built / "k.cubin", project / "k.cubin", code_only=True) == {("sm_80", "cold")}
 
 
+@pytest.mark.parametrize("then", ["", "mv m.o m.tmp; mv m.tmp m.o"])
+def test_output_that_another_build_wrote_over(project, then):
+    project.write("src/m.c", '#define M "ours"\n' + SHOW)
+    script = f'#!/bin/sh\ngcc "$@" || exit\ncase "$*" in *m.c*) {then}\n{STOP};; esac'
+    build = partial(mark, project, "-ccbin", project.write("slow-gcc", script, executable=True), PAUSE=1)
+    with while_stopped(project, build):
+        project.write("m.o", (project / "m.o").read_bytes().replace(b"MARK_ours", b"MARK_else"))
+    with while_stopped(project, build):
+        assert b"MARK_ours" in (project / "m.o").read_bytes()
+
+
+def test_script_that_asks_about_the_machine(project):
+    project.write("src/m.c", SHOW)
+    compiler = project.write("site-gcc", '#!/bin/sh\nexec gcc -DM=\\"$(nproc)\\" "$@"', executable=True)
+    assert mark(project, "-ccbin", compiler)[0] == "this_machine"
+
+
 def test_file_edited_between_its_opening_and_its_reading(project):
     """The first build leaves a candidate, so the second has the file's digest before the script starts."""
     script = project.write(

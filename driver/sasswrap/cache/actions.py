@@ -165,7 +165,8 @@ class ActionCache(Executor):
             if len(contents) < len(written):
                 return False
             stored = {path: _as_stored(command, path, data, slot.paths) for path, data in contents.items()}
-            session.later(partial(self._store, child, slot, stored))
+            signatures = {path: files.signature_of(path) for path in written}
+            session.later(partial(self._store, child, slot, stored, signatures))
         except (Uncacheable, OSError) as refusal:
             session.refuse(refusal if isinstance(refusal, Uncacheable) else Uncacheable("input_changed"))
             stored = {}
@@ -179,7 +180,9 @@ class ActionCache(Executor):
             session.catch_up()  # The next action may write the same side file.
         return True
 
-    def _store(self, child: Child, slot: Slot, stored: dict[str, tuple[_Stored, bytes]]) -> None:
+    def _store(
+        self, child: Child, slot: Slot, stored: dict[str, tuple[_Stored, bytes]], signatures: dict[str, str]
+    ) -> None:
         from sasswrap.containers import integrity
 
         session, command, paths = self._session, child.command, slot.paths
@@ -188,6 +191,9 @@ class ActionCache(Executor):
         if cut := [*trace.changes.cut, *(path for path, (_, data) in stored.items() if integrity.is_cut_short(data))]:
             raise Uncacheable("incomplete_output", cut[0])
         side = self._side_files(command, trace, stored, paths)
+        for path, signature in (signatures | {path: files.signature_of(path) for path in side}).items():
+            if not trace.changes.have_left(path, signature):
+                raise Uncacheable("input_changed", path)
         blobs = {row.blob: data for row, data in (*stored.values(), *side.values())}
         unseen.refuse_native_targets(trace)
         if (known := command.unseen()) == Unseen(is_unique=True):  # The source's time is only a seed for the random id.
@@ -256,6 +262,7 @@ def _pins(command: Command, known: Unseen, trace: Trace, paths: PathMap, content
     pinned.update(*map(paths.labels_in, unseen.computed_with(command, trace, paths)))
     if known.hides_paths or unseen.hides_paths(command, trace):
         pinned.update(paths.folders, anonymous)
+    pinned.update(paths.folders if paths.folders and unseen.script_asks_for_its_folder(trace) else ())
     return pinned | ({CALL} if known.is_unique else set())
 
 

@@ -54,7 +54,8 @@ class Questions:
             return
         stdout, stderr = (slot.paths.normalise_word(text) for text in answer[1:])
         pinned = slot.paths.left_in(os.fsencode(stdout + stderr))
-        pinned.update(slot.paths.folders if question.reveals_paths(answer) else ())
+        if slot.paths.folders and (question.reveals_paths(answer) or unseen.script_asks_for_its_folder(trace)):
+            pinned.update(slot.paths.folders)
         slot.keep({"status": answer.status, "stdout": stdout, "stderr": stderr, "seconds": 0}, {}, found, pinned)
 
     def confirm(self) -> None:

@@ -15,6 +15,8 @@ from sasswrap.watch import scripts
 from sasswrap.watch.trace import Trace
 
 _NATIVE = re.compile(r"-(?:m?arch|mtune|mcpu|code|gpu-architecture|gpu-code)[=\s\"']+native\b")
+_ASK_THE_KERNEL = frozenset({"nproc", "getconf", "whoami", "id", "logname"})
+_WORKING_FOLDER = re.compile(r"\bPWD\b|[(`]pwd\b|\bgetcwd\b|\bcwd\(")
 _CONFIG_ENDINGS = (".cfg", ".rsp")
 _HIDES_PATHS = re.compile(
     r"-flto|-gz|-funique-|-fembed-|-fcoverage-|-fprofile-|-ftest-coverage|-emit-llvm-bc|-emit-pch|-compress|.*compress-debug"
@@ -37,6 +39,8 @@ def refuse_native_targets(trace: Trace) -> None:
             text += " " + scripts.text_of(path)
     if found := _NATIVE.search(text):
         raise Uncacheable("this_machine", found[0])
+    if asking := _ASK_THE_KERNEL.intersection(process.name for process in trace.processes):
+        raise Uncacheable("this_machine", min(asking))
 
 
 def dated_by_precompiling(command: Command, trace: Trace, outputs: Iterable[bytes]) -> list[str]:
@@ -59,6 +63,13 @@ def hides_paths(command: Command, trace: Trace) -> bool:
     return not command.only_preprocesses and (
         any(map(_HIDES_PATHS.match, words)) or (any(map(_DEBUG_INFO.match, words)) and not is_mapped)
     )
+
+
+def script_asks_for_its_folder(trace: Trace) -> bool:
+    """It may take the path apart, as in `${PWD##*/}`, so that no search would find it."""
+    read = (path for process in trace.processes if process.is_interpreter for path in process.events["R"])
+    own = (path for path in read if path in trace.contents and not scripts.is_library(path))
+    return any(_WORKING_FOLDER.search(scripts.text_of(path)) for path in own)
 
 
 def computed_with(command: Command, trace: Trace, paths: PathMap) -> Iterator[str]:

@@ -9,7 +9,7 @@ enum Kind {
   STARTED = 'P',    /* A program began. The detail is its arguments, each followed by the byte 1. */
   SURROUNDED = 'G', /* The subject is its folder, and the detail its environment in the same form. */
   LIMITED = 'O',    /* The subject is its umask, and the detail its limits on resources. */
-  /* For the next eight, the detail is a letter for the file's type, and then its signature. */
+  /* For the next nine, the detail is a letter for the file's type, and then its signature. */
   STARTING = 'X',
   NOT_STARTED = 'x',
   RUNNING = 'Y',    /* This is the answer to STARTING, from the new program. */
@@ -18,6 +18,7 @@ enum Kind {
   STATTED = 'S',
   PROBED = 'T',
   LISTED = 'L',
+  FINISHED = 'w',   /* A file that was written has been closed or renamed. The detail is empty if it is gone. */
   ABSENT = 'A',
   LINK = 'K',       /* The detail is the link's target, or empty if it is no link. */
   RESOLVED = 'Z',   /* The detail is the real path. */

@@ -86,12 +86,22 @@ AFTER(int, fchmodat, (int at, Path path, mode_t mode, int flags), (at, path, mod
       made(MODIFIED, at, path, !result))
 AFTER_BOTH(int, truncate, (Path path, off_t size), (path, size), made(MODIFIED, HERE, path, !result))
 
+static void finished(int folder, Path path) {
+  const int saved = errno;
+  struct stat status;
+  if (status_at(folder, path, &status, 0))
+    report_path(FINISHED, folder, path, "");
+  else
+    report_status(FINISHED, folder, path, &status);
+  errno = saved;
+}
+
 static void renamed(int from, Path old, int to, Path new, int result) {
   char room[PATH_ROOM];
   if (result)
     report_probe(PROBED, from, old);
   else
-    report_path(RENAMED, from, old, full_path(to, new, room));
+    report_path(RENAMED, from, old, full_path(to, new, room)), finished(to, new);
 }
 
 AFTER(int, rename, (Path old, Path new), (old, new), renamed(HERE, old, HERE, new, result))
@@ -267,8 +277,10 @@ HOOK(int, fclose, (FILE* stream)) {
   char path[PATH_ROOM];
   const int saved = errno;
   const bool counts = stream && is_watched() && is_output(stream, path), had_failed = counts && ferror(stream);
+  const bool is_own = counts && fileno(stream) > STDERR_FILENO;
   errno = saved;
   const int result = NEXT(fclose)(stream);
+  if (is_own) finished(HERE, path);
   if (counts && (result || had_failed)) report_cut(path);
   return result;
 }

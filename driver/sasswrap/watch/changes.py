@@ -18,6 +18,7 @@ class Changes:
         self.linked: dict[str, str] = {}
         """The hard links that were made, in the same form."""
         self.cut: list[str] = []
+        self._finished: dict[str, str] = {}
         self._own: set[str] = set()
         self._own_names: set[str] = set()
         self._read: dict[str, list[str]] = {}
@@ -42,13 +43,23 @@ class Changes:
     def were_made_to(self, path: str) -> bool:
         return self.is_own(path) or os.path.abspath(path) in self._altered
 
+    def have_left(self, path: str, signature: str) -> bool:
+        """False if something else has written the file since they finished it. Only its ctime may differ."""
+        left = self._finished.get(os.path.realpath(path), signature)
+        return left.rpartition(":")[0] == signature.rpartition(":")[0]
+
     def note_read(self, path: str) -> None:
         self._read.setdefault(path.rpartition("/")[2], []).append(path)
 
     def note(self, kind: str, subject: str, detail: str) -> None:
         path = os.path.abspath(subject)
+        if kind in "WME" and self._finished:
+            self._finished.pop(os.path.realpath(path), None)
         if kind == "C":
             self.cut.append(subject)
+        elif kind == "w":
+            if not path.startswith(self._scratch):
+                self._finished[os.path.realpath(path.removesuffix(" (deleted)"))] = detail[1:]
         elif harmless.is_path(path):
             return
         elif kind == "W":

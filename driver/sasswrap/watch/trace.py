@@ -120,7 +120,7 @@ class Trace:
                     self._refuse("unwatched", f"{process.name} ({detail} {subject}".rstrip() + ")")
             elif kind in "RWM" and harmless.is_descriptor(subject):
                 self._refuse("special_file", subject)
-            elif kind in "WMFNUCE":
+            elif kind in "WMFNUCEw":
                 changes.note(kind, subject, detail)
             elif kind in "GO" or not changes.is_own(subject):
                 if process.events[kind].setdefault(subject, detail) != detail and kind == "R" and detail[0] in "fx":
