@@ -20,7 +20,7 @@ SAMPLED := nvjpeg.so.12 cublas.so.13 cublasLt.so.13 curand.so.10 cusparse.so.12 
 library = $(foreach name,$(1),$(LIBS)/*/nvidia/*/lib/lib$(name))
 CORPUS ?= $(call library,nvjpeg.so.12 cublas.so.13)
 
-.PHONY: demo test test-slow lint bench bench-sass bench-moves bench-shaders bench-gates bench-sweep corpus moves gpu-check tables latencies spirv-table clean
+.PHONY: demo test test-slow lint bench bench-sass bench-moves bench-remote bench-shaders bench-gates bench-sweep corpus moves gpu-check tables latencies spirv-table clean
 
 demo: .venv/.demo
 	$(BIN)/python tools/demo.py
@@ -45,6 +45,9 @@ bench-sass: .toolkits/.ready $(NVJPEG) $(CUBLAS)
 
 bench-moves: .toolkits/.ready $(CUBLAS)
 	PYTHONPATH=tools $(BIN)/python -m sass_moves.bench $(call library,cublasLt.so.13)
+
+bench-remote: .toolkits/.ready
+	PYTHONPATH=tools $(BIN)/python -m bench.remote
 
 bench-shaders: .toolkits/.ready
 	$(BIN)/python tools/spirv_bench.py

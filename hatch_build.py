@@ -17,6 +17,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 PACKAGE = Path(__file__).parent / "driver" / "sasswrap"
 NATIVE = PACKAGE / "native"
 WATCHER = "libsasswrap-watch.so"
+SANDBOX = "sasswrap-sandbox.so"
 _SHARED = ("-shared", "-fPIC", "-fvisibility=hidden")
 _NO_LIBC = ("-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,defs")
 _HOOKS = {
@@ -50,6 +51,8 @@ class NativeParts(BuildHookInterface[Any]):
         libraries = [WATCHER] if is_native else []
         if is_native and all(compile_(folder / name, *recipe) for name, recipe in _HOOKS.items()):
             libraries += _HOOKS
+        if is_native and compile_(folder / SANDBOX, "sandbox.c", "-fPIE", "-pie"):
+            libraries.append(SANDBOX)
         tools = runpy.run_path(str(PACKAGE / "compilers" / "registry.py"))["TOOLS"]
         for command in ("sasswrap", *(f"sasswrap-{name}" for name in tools)):
             if is_native:
@@ -62,7 +65,7 @@ class NativeParts(BuildHookInterface[Any]):
             platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
             build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}
         if version == "editable":
-            for name in (WATCHER, *_HOOKS):
+            for name in (WATCHER, SANDBOX, *_HOOKS):
                 (NATIVE / name).unlink(missing_ok=True)
             for name in libraries:
                 shutil.copy(folder / name, NATIVE)

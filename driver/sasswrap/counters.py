@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 HIT = "hit"
 MISS = "miss"
 
@@ -30,6 +32,21 @@ REASONS = {
 OF_SOME_ACTIONS = ("link", "this_machine")
 """A command line that has one of these reasons still has actions that are cached."""
 
+LOCAL_REASONS = {
+    "server": "the cluster could not be used",
+    "worker_failed": "a worker failed, or its result was lost or damaged",
+    "failed": "it failed, and its messages should be this machine's",
+    "differs": "it looked for a file or a variable that is not the same on a worker",
+    "file_time": "it uses a file's time",
+    "this_machine": "it depends on this machine, or on the date",
+    "script": "a script or a static program is involved",
+    "unwatched": "what it reads cannot all be seen",
+    "side_outputs": "it writes more files than its outputs",
+    "messages": "its messages could read otherwise here",
+}
+"""Why a step that `remote_execute` would send to a worker has run here. Each is counted as `LOCAL` and its name."""
+LOCAL = "local_"
+
 # These are sums, kept beside the count of each outcome.
 MILLISECONDS_SAVED = "milliseconds_saved"
 STEPS_REUSED = "steps_reused"
@@ -37,6 +54,7 @@ STEPS_RUN = "steps_run"
 REMOTE_HITS = "remote_hits"
 REMOTE_WRITES = "remote_writes"
 REMOTE_ERRORS = "remote_errors"
+REMOTE_RUNS = "remote_runs"
 
 
 class Uncacheable(Exception):
@@ -45,3 +63,24 @@ class Uncacheable(Exception):
         self.reason = reason
         self.cause = cause
         """The file or the program that is to blame, for `cache explain`."""
+
+
+class StaysLocal(Exception):
+    def __init__(self, reason: str, cause: str = "") -> None:
+        assert reason in LOCAL_REASONS, reason
+        self.reason, self.cause = reason, cause
+
+
+class Placement(NamedTuple):
+    """Where a heavy step has run under `remote_execute`."""
+
+    name: str
+    why_local: str | None = None
+    """A key of `LOCAL_REASONS`, or None if a worker ran it."""
+    cause: str = ""
+
+    def __str__(self) -> str:
+        if self.why_local is None:
+            return f"{self.name} ran on a worker"
+        why = LOCAL_REASONS.get(self.why_local, self.why_local)
+        return f"{self.name} ran here, as {why}" + f" ({self.cause})" * bool(self.cause)

@@ -1,5 +1,7 @@
 """Servers on loopback: real ones from .toolkits, and ones that misbehave."""
 
+import os
+import signal
 import socket
 import subprocess
 import threading
@@ -49,18 +51,21 @@ def free_port():
 
 
 @contextmanager
-def _running(command, port, folder, env=None):
+def running(command, port, folder, env=None):
     with (folder / "output").open("w") as log:
-        server = subprocess.Popen(list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log)
+        server = subprocess.Popen(
+            list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True
+        )
     try:
         for _ in range(600):
             assert server.poll() is None, (folder / "output").read_text()
             with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
                 break
             time.sleep(0.1)
-        yield
+        yield server
     finally:
-        server.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
         server.wait()
 
 
@@ -79,7 +84,7 @@ def nginx(folder):
     (folder / "users").write_text(f"tester:{{PLAIN}}{SECRET}@/\n")
     (folder / "conf").write_text(NGINX.format(folder=folder, port=port, secure_port=secure_port, secret=SECRET))
     program = need(ROOT / ".toolkits/nginx/usr/sbin/nginx")
-    with _running([program, "-e", folder / "log", "-c", folder / "conf"], port, folder):
+    with running([program, "-e", folder / "log", "-c", folder / "conf"], port, folder):
         yield f"http://127.0.0.1:{port}", f"https://127.0.0.1:{secure_port}"
 
 
@@ -92,7 +97,7 @@ def redis(folder, *more, secure=False):
         certify(folder)
         settings += ["--tls-port", port, "--tls-cert-file", "cert.pem", "--tls-key-file", "key.pem"]
         settings += ["--tls-ca-cert-file", "cert.pem"]
-    with _running([need(BIN / "redis-server"), *settings], port, folder):
+    with running([need(BIN / "redis-server"), *settings], port, folder):
         yield f"redis{'s' * secure}://:{SECRET}@127.0.0.1:{port}"
 
 
@@ -102,7 +107,7 @@ def s3(folder):
     port = free_port()
     env = {"MINIO_ROOT_USER": "tester", "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
     command = [need(BIN / "minio"), "server", "--address", f"127.0.0.1:{port}", "--certs-dir", "certs", "data"]
-    with _running(command, port, folder, env | {"HOME": str(folder)}):
+    with running(command, port, folder, env | {"HOME": str(folder)}):
         endpoint = f"http://127.0.0.1:{port}"
         keys = {"aws_access_key_id": "tester", "aws_secret_access_key": SECRET, "region_name": "us-east-1"}
         retrying = boto3.session.Config(retries={"max_attempts": 10}, proxies={})  # It listens before it is ready.

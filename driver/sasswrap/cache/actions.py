@@ -176,7 +176,8 @@ class ActionCache(Executor):
                 self._edges[path] = stored[path][0], slot.paths
         session.count(command.name, child.seconds, reused=False)
         self._note_written(written)
-        if not child.report or any(not (self._is_temporary(p) or p in written) for p in child.report.files_written()):
+        others = (p for p in child.report.files_written() if p not in written) if child.report else ()
+        if (child.is_local and not child.report) or not all(map(self._is_temporary, others)):
             session.catch_up()  # The next action may write the same side file.
         return True
 

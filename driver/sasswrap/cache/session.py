@@ -16,7 +16,7 @@ from sasswrap.cache.disk import Disk
 from sasswrap.cache.facts import Fact, Surroundings
 from sasswrap.cache.path_map import PathMap
 from sasswrap.cache.store import Store
-from sasswrap.counters import Uncacheable
+from sasswrap.counters import Placement, Uncacheable
 
 if TYPE_CHECKING:
     from sasswrap.cache.remote.client import Remote
@@ -37,6 +37,7 @@ class Tally:
     timings: list[tuple[str, float, bool]] = field(default_factory=list)
     """Each action's name, what it takes to run, and whether it was reused."""
     from_remote: int = 0
+    placements: list[Placement] = field(default_factory=list)
     refusal: Uncacheable | None = None
     """The first reason why one could not be kept."""
     entries: list[str] = field(default_factory=list)

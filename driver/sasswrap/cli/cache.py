@@ -9,6 +9,7 @@ from collections import Counter
 from sasswrap import counters
 from sasswrap.cache import stats, upkeep
 from sasswrap.cache.remote.client import Remote
+from sasswrap.cache.remote.pause import Pause
 from sasswrap.cache.store import Store
 from sasswrap.cli.output import count, show
 from sasswrap.config import find
@@ -68,6 +69,9 @@ def _stats(store: Store, options: argparse.Namespace) -> None:
         "errors": totals[counters.REMOTE_ERRORS],
         "paused": Remote(store).trouble if settings.remote else None,
     }
+    local = {reason: totals[counters.LOCAL + reason] for reason in counters.LOCAL_REASONS}
+    paused = Pause(store, "execute").reason if settings.uses_workers else None
+    workers = {"ran": totals[counters.REMOTE_RUNS], "ran_here": local, "paused": paused}
     lines = [
         f"directory   {settings.dir}",
         f"size        {_megabytes(size)} in {count(len(items), 'file')}"
@@ -82,9 +86,16 @@ def _stats(store: Store, options: argparse.Namespace) -> None:
     if settings.remote:
         lines.append(f"remote      {remote['url']} {remote['paused'] or ''}".rstrip())
         lines.append("            " + ", ".join(f"{remote[name]} {name}" for name in ("hits", "writes", "errors")))
+    if settings.uses_workers or workers["ran"]:
+        lines.append(
+            f"workers     ran {count(totals[counters.REMOTE_RUNS], 'step')}, and {sum(local.values())} ran here"
+        )
+        lines += [f"  {n:>8}  {reason}: {counters.LOCAL_REASONS[reason]}" for reason, n in local.items() if n]
+        lines += [f"            not used for now: {paused}"] * bool(paused)
     document = {"dir": settings.dir, "size": size, "max_size": settings.max_size, "files": len(items)}
     counts = {"hits": totals[counters.HIT], "misses": totals[counters.MISS], "not_cached": reasons}
-    show(options.json, {**document, **counts, "steps": steps, "seconds_saved": seconds, "remote": remote}, lines)
+    shared = {"remote": remote, "workers": workers}
+    show(options.json, {**document, **counts, "steps": steps, "seconds_saved": seconds, **shared}, lines)
 
 
 def _history(store: Store, path: str | None) -> tuple[str, History]:

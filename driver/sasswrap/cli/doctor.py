@@ -43,6 +43,7 @@ def _lines(found: Checkup) -> Iterator[str]:
         matched = "not built with yet" if block.matched is None else f"matched {block.matched or 'nothing'}"
         yield f"  {block.block} {block.id} [{block.mode}{', required' * block.required}]: {matched}"
     yield f"cache: {found.cache or 'unknown'}" + (f", and {found.remote}" if found.remote else "")
+    yield from [f"workers: {found.workers}"] * bool(found.workers)
     yield from ["environment:"] * bool(found.variables)
     yield from (f"  {name}={value}" for name, value in found.variables.items())
     yield "tools:"

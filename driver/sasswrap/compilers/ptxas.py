@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sasswrap import files
 from sasswrap.compilers import locate, options
 from sasswrap.compilers.invocation import Invocation
-from sasswrap.graph.actions import Command, Deliver
+from sasswrap.graph.actions import Command, Deliver, Portable
 from sasswrap.graph.device_code import Assembling, Handover, Unit
 from sasswrap.graph.model import Ask, Graph, Unfamiliar, can_write, diverted
 
@@ -24,6 +24,7 @@ _FLAGS = """
 -maxntid,--maxntid= -minnctapersm,--minnctapersm= -pic,--position-independent-code= -sanitize,--sanitize=
 -regUsageLevel,--register-usage-level= -split-compile,--split-compile= -make-errors-visible-at-exit
 """
+_RECORD_SOURCES = ("-g", "--device-debug", "-lineinfo", "--generate-line-info")
 
 
 class Ptxas(Invocation):
@@ -122,3 +123,9 @@ def assembling(feeds: Sequence[Handover], env: tuple[tuple[str, str], ...]) -> A
     return Assembling(
         program=feed.toolchain, arch=feed.arch, flags=feed.llvm_options, env=env, ptx=ptx, edited_ptx=edited
     )
+
+
+def portable(argv: Sequence[str], named: Sequence[str]) -> Portable:
+    """With debug info, ptxas records the time of each source."""
+    flag = next((word for word in argv if word in _RECORD_SOURCES), None)
+    return Portable(tuple(named), obstacle=("file_time", flag) if flag else None)

@@ -10,7 +10,15 @@ from sasswrap.config.document import Document
 from sasswrap.environment import parse_switch
 from sasswrap.errors import Error
 
-REMOTES = {"http": "http", "https": "http", "redis": "redis", "rediss": "redis", "s3": "s3"}
+REMOTES = {
+    "http": "http",
+    "https": "http",
+    "redis": "redis",
+    "rediss": "redis",
+    "s3": "s3",
+    "grpc": "reapi",
+    "grpcs": "reapi",
+}
 """From a URL's scheme to its module in `cache.remote`, which is also the name of the extra that it needs."""
 
 
@@ -67,6 +75,17 @@ def _seconds(value: object) -> float:
     return float(text)
 
 
+def _properties(value: object) -> dict[str, str]:
+    if isinstance(value, str):
+        rows = [item.partition("=") for item in value.split(",") if item.strip()]
+        value = {name.strip(): text.strip() if mark else None for name, mark, text in rows}
+    if not isinstance(value, dict) or not all(
+        name and isinstance(text, (str, int)) and f"{name}{text}".isprintable() for name, text in value.items()
+    ):
+        raise ValueError('names with their values, such as { Pool = "cuda" } or "Pool=cuda,OSFamily=linux"')
+    return {name: str(text).lower() if isinstance(text, bool) else str(text) for name, text in value.items()}
+
+
 _CACHE_KEYS: dict[str, Callable[[object], object]] = {
     "dir": _text,
     "max_size": parse_size,
@@ -80,6 +99,9 @@ _CACHE_KEYS: dict[str, Callable[[object], object]] = {
     "remote_ca": _text,
     "remote_client_cert": _text,
     "remote_client_key": _text,
+    "remote_execute": _switch,
+    "remote_execute_timeout": _seconds,
+    "remote_platform": _properties,
 }
 _FILES = ("remote_ca", "remote_client_cert", "remote_client_key")
 _SECRET = ("remote", "remote_token")
@@ -97,9 +119,12 @@ class CacheSettings:
     remote_ca: str | None = None
     remote_client_cert: str | None = None
     remote_client_key: str | None = None
+    remote_execute = False
+    remote_execute_timeout = 300.0
 
     def __init__(self, document: Document | None) -> None:
         self.base_dir: list[str] = []
+        self.remote_platform: dict[str, str] = {}
         home = os.environ.get("XDG_CACHE_HOME", "")
         self.dir = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "sasswrap")
         if document:
@@ -119,6 +144,11 @@ class CacheSettings:
                     given = "" if key in _SECRET else f", not '{text}'"
                     raise Error(f"{name} must be {wanted}{given}.") from None
         self.dir, *self.base_dir = (os.path.abspath(os.path.expanduser(path)) for path in (self.dir, *self.base_dir))
+
+    @property
+    def uses_workers(self) -> bool:
+        """A shared config may ask for them where the URL is left to a variable, or is that of another store."""
+        return self.remote_execute and (self.remote or "").startswith("grpc")
 
     @property
     def client_certificate(self) -> tuple[str, str] | None:

@@ -44,6 +44,22 @@ class Unseen(NamedTuple):
     """An output holds a random id, which no other call may share."""
 
 
+REHEARSAL_OUTPUT = "\0output"
+"""In a rehearsal's arguments, this stands for a file that is thrown away."""
+
+
+class Portable(NamedTuple):
+    """What an adapter knows of a command that is worth running on a remote worker."""
+
+    files: tuple[str, ...] = ()
+    """Words that may name a file which it reads."""
+    rehearsals: tuple[tuple[str, ...], ...] = ()
+    """Cheap commands that together touch the other files that it will, such as its own preprocessing."""
+    speaks_by_locale: bool = False
+    obstacle: tuple[str, str] | None = None
+    """A key of `counters.LOCAL_REASONS` and its cause, if the result would only be dropped."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Command(Action):
     """A program with its arguments. What it reads and writes beyond `inputs` and `outputs` is seen as it runs."""
@@ -85,6 +101,9 @@ class Command(Action):
 
     def unseen(self) -> Unseen:
         return Unseen()
+
+    def portable(self) -> Portable | None:
+        return None
 
     def pasted_lines(self, path: str, data: bytes, folders: list[bytes]) -> re.Pattern[bytes] | None:
         """How those lines of an output start in which a name, or one of the folders, is only pasted in."""

@@ -35,6 +35,10 @@ def environment_of(command: Command) -> dict[str, str]:
 class Child:
     """Descriptors stay open, because Make's job server reaches the tools through them."""
 
+    is_local = True
+    must_run_again = False
+    """It ran on another machine, and nothing has come of that."""
+
     def __init__(self, command: Command) -> None:
         self.command, self.env = command, environment_of(command)
         self.streams: dict[int, int] = {}
@@ -45,10 +49,15 @@ class Child:
         self.before = {path: files.signature_of(path) for path in command.outputs}
         self.report: Report | None = None
         self._trace: Trace | None = None
+        self.started = time.monotonic()
+        self._launch()
+
+    def _launch(self) -> None:
+        command = self.command
         with suppress(OSError):
             self.report = Report() if command.watched else None
         ends = {} if command.interactive else {stream: _channel(stream, command) for stream in (1, 2)}
-        self._started, self._deadline = time.monotonic(), math.inf
+        self._deadline = math.inf
         try:
             moves: list[tuple[Any, ...]] = [(os.POSIX_SPAWN_DUP2, end[1], stream) for stream, end in ends.items()]
             no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)] * isinstance(command, Question)
@@ -105,7 +114,7 @@ class Child:
 
     def wait(self) -> None:
         self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        self.seconds = time.monotonic() - self._started
+        self.seconds = time.monotonic() - self.started
         self.messages = [(n, b"".join(data for _, data in run)) for n, run in groupby(self.messages, itemgetter(0))]
         if self.command.stdout:
             files.write(self.command.stdout, self.said(1))

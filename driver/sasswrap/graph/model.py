@@ -35,6 +35,11 @@ class Graph:
     leftovers: tuple[str, ...] = ()
     """These are temporary files outside the scratch folder."""
 
+    def writes_only(self, outputs: list[str], scratch: str) -> bool:
+        """Whether each path that it writes or removes is spelled as one of `outputs`, or plainly lies in `scratch`."""
+        paths = {*self.leftovers, *(path for action in self.actions for path in action.outputs)} - set(outputs)
+        return all(path.startswith(f"{scratch}/") and ".." not in path.split("/") for path in paths)
+
     def prerequisites(self, last: frozenset[str] = frozenset()) -> list[set[int]]:
         """For each action, the earlier ones that it waits for. One that writes a file of `last` waits for all."""
         writers: dict[str, int] = {}

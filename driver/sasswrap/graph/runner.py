@@ -6,6 +6,7 @@ What is written and said is the same as if they had run one by one.
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sasswrap import files
@@ -44,9 +45,21 @@ class _Ended:
 
 
 class Runner:
-    """`outputs` are the call's own. With `streams`, messages are passed on as they come, and else by `speak`."""
+    """`outputs` are the call's own. With `streams`, messages are passed on as they come, and else by `speak`.
 
-    def __init__(self, executor: Executor, scratch: str, outputs: list[str], streams: bool = False) -> None:
+    `launch` may start a command on another machine, where it takes no slot.
+    """
+
+    def __init__(
+        self,
+        executor: Executor,
+        scratch: str,
+        outputs: list[str],
+        streams: bool = False,
+        launch: Callable[[Command], Child] = Child,
+    ) -> None:
+        self._launch = launch
+        self._returned: dict[int, Command] = {}
         self.executor, self._scratch, self._outputs, self._streams = executor, scratch, frozenset(outputs), streams
         self.messages: Messages = []
         self._spoken = self._collected = 0
@@ -74,10 +87,11 @@ class Runner:
             while True:
                 ready = self._next(prerequisites)
                 needs_slot = ready is not None and isinstance(graph.actions[ready], Command)
-                if ready is not None and (not needs_slot or slots.has_room(len(self._running))):
+                local = sum(child.is_local for child in self._running.values())
+                if ready is not None and (not needs_slot or slots.has_room(local)):
                     self._start(ready)
                 elif self._running:
-                    slots.keep_for(len(self._running))
+                    slots.keep_for(local)
                     self._listen(slots.server if needs_slot else None)
                 else:
                     break
@@ -104,6 +118,9 @@ class Runner:
     def _start(self, number: int) -> None:
         self._started.add(number)
         action = self._actions[number]
+        if number in self._returned:
+            self._running[number] = self._launch(self._returned.pop(number))
+            return
         if not _is_wanted(action):
             self._end(number, _Ended())
             return
@@ -124,7 +141,7 @@ class Runner:
             return
         if command.interactive:
             self.speak()
-        self._running[number] = Child(command)
+        self._running[number] = self._launch(command)
 
     def _listen(self, server: int | None) -> None:
         descriptors = [descriptor for child in self._running.values() for descriptor in child.streams]
@@ -141,6 +158,10 @@ class Runner:
 
     def _finish(self, number: int, child: Child) -> None:
         child.wait()
+        if child.must_run_again:  # It waits for a slot like any other.
+            self._returned[number] = child.command
+            self._started.remove(number)
+            return
         if child.status > 0 and (retry := child.command.retry) and _is_wanted(retry):
             self._start_command(number, retry)
             return

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sasswrap import environment
+from sasswrap.cache.workers import trial
 from sasswrap.compilers.registry import TOOLS
 from sasswrap.config import find, settings
 from sasswrap.config.document import Document
 from sasswrap.engine import pipeline
+from sasswrap.engine.findings import printable
 from sasswrap.engine.pipeline import Pipeline, Stage
 from sasswrap.errors import Error
 from sasswrap.integration import places, probes, survey, toolbox
@@ -57,6 +59,8 @@ class Checkup:
     blocks: list[Block] = field(default_factory=list)
     cache: str | None = None
     remote: str | None = None
+    workers: str | None = None
+    """What became of a trial step, under `remote_execute`."""
     variables: dict[str, str] = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -97,6 +101,18 @@ class Checkup:
         if not (cache.read_only or (os.path.isdir(nearest) and os.access(nearest, os.W_OK))):
             self.warnings.append(
                 f"{cache.dir} cannot be written, so nothing is cached or recorded. Set SASSWRAP_CACHE_DIR."
+            )
+        if cache.remote_execute:
+            self.check_workers(cache)
+
+    def check_workers(self, cache: settings.CacheSettings) -> None:
+        if not cache.uses_workers:
+            self.warnings.append("`remote_execute` has no effect, as `remote` is no grpc:// or grpcs:// URL.")
+            return
+        self.workers = printable(str(placement := trial.run(cache)))
+        if placement.why_local:
+            self.warnings.append(
+                f"{cache.remote_shown} runs no step, so builds run here. Check the server and `remote_*`."
             )
 
     def check_blocks(self, loaded: Pipeline, track: builds.Track) -> None:

@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -65,11 +66,12 @@ __attribute__((constructor)) static void started(int count, char** words) {
   char program[PATH_ROOM];
   const long length = system_call(SYS_readlinkat, HERE, (long)"/proc/self/exe", (long)program, 4096, 0, 0);
   program[length > 0 ? length : 0] = '\0';
+  const Path asked_for = (Path)getauxval(AT_EXECFN);
+  if (length <= 0 && !realpath(asked_for, program)) program[0] = '\0'; /* A remote worker may have no /proc. */
   report_words(STARTED, program, words);
   char folder[PATH_ROOM];
   if (environ) report_words(SURROUNDED, full_path(HERE, ".", folder), environ);
   report_limits();
-  const Path asked_for = (Path)getauxval(AT_EXECFN);
   report_probe(RUNNING, HERE, asked_for);
   report_probe(READ, HERE, program);
   /* For a script this is its interpreter, as the first line spells it. */

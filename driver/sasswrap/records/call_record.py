@@ -31,6 +31,7 @@ class CallRecord:
     unpatched_ptx: Mapping[str, list[dict[str, object]]] = field(default_factory=dict)
     """This goes by the product."""
     error: str | None = None
+    placements: Sequence[counters.Placement] = ()
 
     @cached_property
     def _rest(self) -> bytes:
@@ -73,6 +74,7 @@ class CallRecord:
                 for stage in pipeline.stages
             ],
             "steps": [{"name": name, "seconds": round(s, 3), "reused": reused} for name, s, reused in self.timings],
+            "placements": [placement._asdict() for placement in self.placements],
             "findings": [finding.record() for finding in self.findings],  # They come last, so a reader can stop.
         }
         return f"{json.dumps(record)[1:]}\n".encode()
@@ -92,7 +94,13 @@ class CallRecord:
     def _lines(self, outcome: str, remark: str = "", more: str = "") -> bytes:
         is_cached = outcome in (counters.HIT, counters.MISS)
         verdict = f"cache {outcome}" if is_cached else f"not cached: {counters.REASONS[outcome]}"
-        lines = [*map(str, self.findings), *[more] * bool(more), f"{' '.join(self._subjects)}: {verdict}{remark}"]
+        placed = dict.fromkeys(map(str, self.placements if outcome != counters.HIT else ()))
+        lines = [
+            *map(str, self.findings),
+            *placed,
+            *[more] * bool(more),
+            f"{' '.join(self._subjects)}: {verdict}{remark}",
+        ]
         return files.encode("".join(f"sasswrap: {printable(line)}\n" for line in lines))
 
     def _path(self) -> tuple[str, bool] | None:

@@ -71,6 +71,7 @@ class Record:
     blocks: list[Block]
     steps: list[Step]
     findings: list[Finding]
+    placements: list[counters.Placement]
     compile: Compile | None = None
     """A command may be run again, so none is taken from another user's record."""
     is_in_memory: bool = False
@@ -152,6 +153,11 @@ def _record(table: dict[str, Any], written: float) -> Record:
             for item in table.get("steps", [])
         ],
         [_finding(item, sources) for item in _is(list, table["findings"])],
+        [
+            counters.Placement(_is(str, item["name"]), _optional(item["why_local"]), _is(str, item["cause"]))
+            for item in table.get("placements", [])
+            if cache != counters.HIT
+        ],
         is_in_memory=bool(table.get("in_memory")),
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sasswrap import counters
 from sasswrap.binaries.selection import Filter
-from sasswrap.engine.findings import Outcome
+from sasswrap.engine.findings import Outcome, printable
 from sasswrap.reporting import blocks, kernels, source_lines, verdict
 from sasswrap.reporting.builds import Build
 from sasswrap.reporting.kernels import Kernel
@@ -69,6 +69,11 @@ class Summary:
         found = [StepTime(name, round(ran, 3), round(saved, 3)) for name, (ran, saved) in spent.items()]
         return sorted(found, key=lambda step: (-step.seconds, -step.saved))
 
+    def placements(self) -> list[tuple[str, int]]:
+        """Where the heavy steps ran under `remote_execute`, in words, each with its count."""
+        found = (placement._replace(cause="") for record in self.build.records for placement in record.placements)
+        return Counter(printable(str(placement)) for placement in found).most_common()
+
     def head(self) -> dict[str, object]:
         """The JSON document, but for its files."""
         times = self.times()
@@ -84,6 +89,7 @@ class Summary:
                 "saved": round(sum(step.saved for step in times), 3),
                 "steps": [step._asdict() for step in times],
             },
+            "placements": dict(self.placements()),
             "blocks": [work.record() for work in self.blocks],
         }
 
@@ -110,6 +116,7 @@ def _file(record: Record, found: list[Kernel]) -> dict[str, object]:
         "time": record.time,
         "seconds": record.seconds,
         "steps": [step._asdict() for step in record.steps],
+        "placements": [placement._asdict() for placement in record.placements],
         "ptx": [ptx._asdict() for product in record.products for ptx in product.ptx],
         "kernels": [kernel.record() for kernel in found],
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sasswrap import counters
-from sasswrap.engine.findings import Finding, Outcome
+from sasswrap.engine.findings import Finding, Outcome, printable
 from sasswrap.reporting.kernels import BY_WEIGHT, Figures, Kernel, figures
 from sasswrap.reporting.records import Record
 from sasswrap.reporting.summary import Summary
@@ -15,6 +15,7 @@ from sasswrap.reporting.wording import aligned, count, duration, near, some
 def lines(summary: Summary) -> Iterator[str]:
     for record, kernels in summary.calls:
         yield _heading(record)
+        yield from dict.fromkeys(f"  {printable(str(step))}" for step in record.placements if step.why_local)
         images: dict[str, list[Kernel]] = {}
         for kernel in kernels:
             images.setdefault(kernel.image, []).append(kernel)
@@ -104,4 +105,5 @@ def _times(summary: Summary) -> Iterator[str]:
     yield f"time: {duration(spent)} in {count(len(records), 'call')}; the cache saved {duration(saved)}"
     rows = [[step.name, *(duration(value) if value else "" for value in step[1:]), ""] for step in steps]
     yield from aligned([["step", "ran", "saved", ""], *rows], numeric=[1, 2])
+    yield from (f"  {total:,} x {where}" for where, total in summary.placements())
     yield ""

@@ -35,6 +35,30 @@ def _preload() -> str:
     return f"{_own_descriptors()}/{os.open(LIBRARY, os.O_RDONLY)}"
 
 
+def watched(env: Mapping[str, str], library: str, report: str) -> dict[str, str]:
+    """`env` with the watcher in front of the user's own preloaded libraries."""
+
+    def extended(name: str, ours: str) -> str:
+        return ":".join(filter(None, (ours, env.get(name))))
+
+    return {
+        **env,
+        "_SASSWRAP_WATCH": report,
+        "LD_PRELOAD": extended("LD_PRELOAD", library),
+        "ASAN_OPTIONS": extended("ASAN_OPTIONS", "verify_asan_link_order=0"),
+        # A ccache that stands in for the host compiler would hide the compile, and rewrite its own counters.
+        "CCACHE_DISABLE": "1",
+    }
+
+
+def parse(data: bytes) -> list[tuple[str, str, str]]:
+    """Each event is its kind with the number of its process, a subject and a detail."""
+    fields = os.fsdecode(data).split("\0")[:-1]
+    if len(fields) % 3 or "" in fields[::3]:
+        return [("E0", "", "an unfinished event")]
+    return list(zip(fields[::3], fields[1::3], fields[2::3], strict=True))
+
+
 class Report:
     """The constructor raises OSError if nothing can be watched here."""
 
@@ -48,19 +72,7 @@ class Report:
         _HEADER.pack_into(self._memory, 0, 0, 0, 0, os.getcwdb())
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        """`env` with the watcher in front of the user's own preloaded libraries."""
-
-        def extended(name: str, ours: str) -> str:
-            return ":".join(filter(None, (ours, env.get(name))))
-
-        return {
-            **env,
-            "_SASSWRAP_WATCH": self._path,
-            "LD_PRELOAD": extended("LD_PRELOAD", _preload()),
-            "ASAN_OPTIONS": extended("ASAN_OPTIONS", "verify_asan_link_order=0"),
-            # A ccache that stands in for the host compiler would hide the compile, and rewrite its own counters.
-            "CCACHE_DISABLE": "1",
-        }
+        return watched(env, _preload(), self._path)
 
     def expect(self, program: str) -> None:
         """Announce the first program, as the watcher announces the others."""
@@ -85,14 +97,10 @@ class Report:
         return bool(_HEADER.unpack_from(self._memory)[2])
 
     def events(self, start: int = 0) -> list[tuple[str, str, str]]:
-        """Those from byte `start` on. Each is its kind with the number of its process, a subject and a detail."""
+        """Those from byte `start` on."""
         if (end := _HEADER.size + self.size) > _SIZE:
             return [("E0", "", "too many events")]
-        fields = os.fsdecode(self._memory[_HEADER.size + start : end]).split("\0")[:-1]
-        if len(fields) % 3 or "" in fields[::3]:
-            return [("E0", "", "an unfinished event")]
-        fields += ["E0", "", self._escape] * bool(self._escape)
-        return list(zip(fields[::3], fields[1::3], fields[2::3], strict=True))
+        return parse(self._memory[_HEADER.size + start : end]) + [("E0", "", self._escape)] * bool(self._escape)
 
     def close(self) -> None:
         self._memory.close()

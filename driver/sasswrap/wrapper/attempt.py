@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sasswrap import counters, files, process
@@ -94,6 +95,13 @@ class Attempt:
             self._call = self._books.call = inner
             return self._graph()
 
+    def _launcher(self) -> Callable[[Command], Child]:
+        if not (self._session and self._session.store.settings.uses_workers):
+            return Child
+        from sasswrap.cache.workers.cluster import Cluster
+
+        return Cluster(self._session, self._call.invocation.outputs).start
+
     def _run(self) -> int | None:
         try:
             graph = self._graph()
@@ -108,8 +116,10 @@ class Attempt:
         else:
             self._confirm_answers()
             self._session = None
+        if not graph.writes_only(outputs, self._scratch):  # A remembered answer may not choose a path.
+            self._confirm_answers()
         runner = self._runner = Runner(
-            caching[1] if caching else Executor(), self._scratch, outputs, streams=not caching
+            caching[1] if caching else Executor(), self._scratch, outputs, not caching, self._launcher()
         )
         if caching:
             runner.begin(graph)  # The configs are loaded while the first command runs.

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sasswrap import counters, files
 from sasswrap.cache import entry, facts, replay, stats
 from sasswrap.cache.replay import Replay
-from sasswrap.cache.session import Session
+from sasswrap.cache.session import Session, Tally
 from sasswrap.cache.store import Store
 from sasswrap.call import Call
 from sasswrap.compilers.registry import TOOLS
@@ -36,9 +37,9 @@ class Bookkeeper:
         self._explanation = session and MissExplanation(call, session)
 
     def _record(self, patcher: Patcher | None, error: str | None = None) -> CallRecord:
-        timings = self._session.tally.timings if self._session else []
+        tally = self._session.tally if self._session else Tally()
         if not patcher:
-            return CallRecord(self.call, timings=timings, error=error)
+            return CallRecord(self.call, timings=tally.timings, error=error, placements=tally.placements)
         pipelines, ptx = list(patcher.configs.loaded.values()), {}
         if "ptx" in self.call.invocation.kinds and any(pipeline.applies for pipeline in pipelines):
             from sasswrap.patching import embedded_ptx
@@ -48,7 +49,7 @@ class Bookkeeper:
                 for path in self.call.invocation.products
                 if os.path.isfile(path)
             }
-        return CallRecord(self.call, pipelines, patcher.findings, timings, ptx, error)
+        return CallRecord(self.call, pipelines, patcher.findings, tally.timings, ptx, error, tally.placements)
 
     def publish(self, outcome: str, patcher: Patcher | None, error: str | None = None) -> None:
         """For a call that is not kept as a whole."""
@@ -169,5 +170,11 @@ def _finish_with_the_remote(session: Session) -> str:
 def _remote_sums(session: Session) -> dict[str, int]:
     if not (remote := session.remote):
         return {}
-    hits = session.tally.from_remote
-    return {counters.REMOTE_HITS: hits, counters.REMOTE_WRITES: remote.writes, counters.REMOTE_ERRORS: remote.errors}
+    hits, reasons = session.tally.from_remote, [placement.why_local for placement in session.tally.placements]
+    places = Counter(counters.LOCAL + reason if reason else counters.REMOTE_RUNS for reason in reasons)
+    return {
+        **places,
+        counters.REMOTE_HITS: hits,
+        counters.REMOTE_WRITES: remote.writes,
+        counters.REMOTE_ERRORS: remote.errors,
+    }

@@ -6,9 +6,11 @@ import os
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from sasswrap.compilers import locate
+from sasswrap.compilers import locate, ptxas
 from sasswrap.compilers.clang.jobs import Job
-from sasswrap.graph.actions import Command
+from sasswrap.graph.actions import REHEARSAL_OUTPUT, Command, Portable
+
+_CODE_GENERATORS = ("-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,18 @@ class JobCommand(Command):
             return 1, f"{self.driver}: error: {self.argv[0]} failed due to signal {-status}\n"
         said = f"{self.driver}: error: {self.title} command failed with exit code {status} (use -v to see invocation)\n"
         return status, said * bool(self.title)
+
+    def portable(self) -> Portable | None:
+        job = Job(list(self.argv))
+        if job.is_ptxas:
+            return ptxas.portable(job.words, job.named)
+        action = next((word for word in job.words if word in _CODE_GENERATORS), None)
+        if not (job.is_device and action) or "-" in job.words:
+            return None
+        if dated := [word for word in job.words if word == "-include-pch" or word.startswith("-fmodule")]:
+            return Portable(obstacle=("file_time", dated[0]))
+        words = (REHEARSAL_OUTPUT if word in self.outputs else word for word in job.replacing(action, "-Eonly").words)
+        return Portable(tuple(job.named), () if job.value("-x") == "ir" else (tuple(words),))
 
 
 @dataclass

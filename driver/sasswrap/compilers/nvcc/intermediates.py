@@ -8,8 +8,10 @@ import zlib
 from dataclasses import dataclass
 
 from sasswrap import files
+from sasswrap.compilers import ptxas
+from sasswrap.compilers.nvcc import edges
 from sasswrap.compilers.nvcc.listing import Line, Role
-from sasswrap.graph.actions import Command, Unseen
+from sasswrap.graph.actions import REHEARSAL_OUTPUT, Command, Portable, Unseen
 
 _GENERATED_C = (".i", ".ii", ".cpp", ".c")
 # # 3 "/src/k.cu"
@@ -51,6 +53,20 @@ class NvccCommand(Command):
             return Unseen()
         is_random, is_strange = _judge_unit_id(line) if "--gen_module_id_file" in line.words else (False, False)
         return Unseen(is_strange or any(flag in line.words for flag in _HIDE_PATHS), is_random)
+
+    def portable(self) -> Portable | None:
+        role, named = self.line.role, tuple(edges.names(self.line))
+        if role is Role.ASSEMBLE:
+            return ptxas.portable(self.argv, named)
+        if role is not Role.HOST_COMPILE:
+            return Portable(named) if role in (Role.FRONT_END, Role.CICC) else None
+        if kept := [word for word in self.argv if word.lstrip("-").startswith("save-temps")]:
+            return Portable(obstacle=("side_outputs", kept[0]))
+        # Preprocessing shows the headers, and the compile of an empty file shows the assembler.
+        words = [REHEARSAL_OUTPUT if word in self.outputs else word for word in self.argv]
+        preprocessing = tuple("-E" if word == "-c" else word for word in words)
+        empty = tuple(os.devnull if word in self.inputs else word for word in words)
+        return Portable(named, (preprocessing, empty), speaks_by_locale=True)
 
     def pasted_lines(self, path: str, data: bytes, folders: list[bytes]) -> re.Pattern[bytes] | None:
         if not path.startswith(self.scratch) or path.endswith(".fatbin.c"):

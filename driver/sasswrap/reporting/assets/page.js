@@ -103,6 +103,7 @@ function drawCharts() {
   else barChart("Outcomes by architecture", byArch.map(([arch, some]) => [arch, outcomes(some)]), report.outcomes);
   histogram(resources.find((name) => /^(registers|vgprs?)$/.test(name)) ?? "instructions");
   barChart("Where the time went", report.time.steps.map((step) => [step.name, { ran: step.seconds, saved: step.saved }]), ["ran", "saved"], duration);
+  barChart("Where the steps ran", Object.entries(report.placements).map(([where, ran]) => [where, { ran }]), ["ran"]);
 }
 
 // Marks the words of `text` that are not in the same place in `other`.
