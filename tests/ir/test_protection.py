@@ -42,6 +42,7 @@ def refusal(text, **options):
         (f"{LDG}; {{w=1|}} / BRX R4 -0x70", "R0 may be still in flight, as no barrier is set"),
         (f"{LDG}; w={{1|2}} / BRX R4 -0x70", "R0 may be still in flight, as nothing waits on barrier 2"),
         ("STS [R2], R3; {r=1|} / BRX R4 -0x70", "R2 may be still in flight, as no barrier is set"),
+        (f"{LDG}; w=1 / BRX R4 -0x70 / MOV R8, {{R2|R0}} / EXIT", "R0 may be read before the result is there"),
         ("LDS {R0|R6}, [R2]; w=1 / BRX R4 -0x70", "R6 may be still in flight"),
         ("CALL.ABS.NOINC 0x0 / MOV R8, RZ; {wait=8|} / EXIT", "had barrier 3 waited for"),
         ("MEMBAR.ALL.CTA; r=0 / STS [R2], R3; {wait=1|} / EXIT", "had barrier 0 waited for"),

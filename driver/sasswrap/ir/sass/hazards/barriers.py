@@ -284,8 +284,9 @@ class Search:
 
 
 class EditSearch(Search):
-    """It also goes on after a call, as if the function had waited for nothing.
+    """It also goes on after a call, as if that waited for nothing, and after an indirect branch.
 
+    Such a branch is taken to lead to each block that has no known predecessor.
     That finds clashes in right code too, so only the difference between two versions means anything.
     """
 
@@ -293,7 +294,11 @@ class EditSearch(Search):
         super().__init__(code, slow, strict, among)
         starts = code.flow._starts
         self._ends = {starts[b.index + 1] - 1: b for b in code.flow.blocks if b.calls or b.exits or b.unknown}
-        self._turns = code.turns | {last: [starts[n] for n in b.successors] for last, b in self._ends.items()}
+        orphans = [block.index for block in code.flow.blocks[1:] if not block.predecessors]
+        self._turns = code.turns | {
+            last: [starts[number] for number in block.successors + orphans * bool(block.unknown)]
+            for last, block in self._ends.items()
+        }
 
     def _through(self, indexes: range, state: Open, first_time: bool) -> Open:
         state = super()._through(indexes, state, first_time)
