@@ -32,8 +32,8 @@ class Call:
         self, name: str, invocation: Invocation, launched: str | None, named_config: str | None, tool: str = ""
     ) -> None:
         self.name, self.invocation, self.named_config = name, invocation, named_config
-        self.launched = launched is not None
-        """It was called as `sasswrap nvcc ...`, which build systems do for compiles and not for links."""
+        self.launched = launched is not None and "SASSWRAP_CMAKE_BINARY_DIR" not in os.environ
+        """It was called as `sasswrap nvcc ...` by a build system that may do so for compiles and not for links."""
         self.started = time.time() - time.process_time()
         self.disabled = switch("SASSWRAP_DISABLE")
         self.configs: dict[str | None, Document | None] = {}

@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
         show(options.json, {"digest": digest, "config": path, "files": covered}, [digest])
     elif what == "config":
         facts = {"config": path, "names": state.named_paths(document), "tools": state.real_tools(document)}
-        show(options.json, facts, [path] if path else [])
+        show(options.json, facts | {"selects_files": state.selects_files(document)}, [path] if path else [])
     else:
         settings = _SYSTEMS[what](document)
         show(options.json, {"system": what, **vars(settings)}, settings.lines())

@@ -29,7 +29,7 @@ def take_argument(args: list[str]) -> tuple[list[str], str | None]:
 def find(argument: str | None, source: str | None, tried: list[str] | None = None) -> Document | None:
     """The named config, else the nearest above `source`, else the nearest above the working directory.
 
-    `tried` gains each path that was looked at.
+    In a CMake build, the project's config takes the working directory's place. `tried` gains each path looked at.
     """
     tried = [] if tried is None else tried
     if named := argument or os.environ.get("SASSWRAP_CONFIG"):
@@ -38,8 +38,23 @@ def find(argument: str | None, source: str | None, tried: list[str] | None = Non
             raise Error(f"{document.path} has no [tool.sasswrap] table. Add one, or name another config.")
         return document
     starts = [os.path.dirname(absolute(source)), os.path.dirname(os.path.realpath(source))] if source else []
+    if of_project := os.environ.get("SASSWRAP_CMAKE_CONFIG"):
+        is_own = source is None or _is_generated(source, of_project)
+        return (None if is_own else _search(starts, source, tried)) or Document(of_project, explicit=True)
+    return _search([*starts, os.getcwd()], source, tried)
+
+
+def _is_generated(source: str, config: str) -> bool:
+    """Whether a source lies in a CMake build folder, from where the search would not lead to the project's config."""
+    build, path = os.environ.get("SASSWRAP_CMAKE_BINARY_DIR"), absolute(source)
+    if not build or os.path.dirname(config).startswith(os.path.join(build, "")):
+        return False
+    return path.startswith(os.path.join(build, "")) and not path.startswith(os.path.join(os.path.dirname(config), ""))
+
+
+def _search(starts: list[str], source: str | None, tried: list[str]) -> Document | None:
     seen = set()
-    for folder in (*starts, os.getcwd()):
+    for folder in starts:
         while folder not in seen:
             seen.add(folder)
             for name in _NAMES:

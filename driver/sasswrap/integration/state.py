@@ -34,6 +34,12 @@ def named_paths(document: Document | None) -> list[str]:
     return list(map(document.resolve, [*config.plugins, *(name for block in config.blocks for name in block.inputs)]))
 
 
+def selects_files(document: Document | None) -> bool:
+    """Whether a block goes by the path of a source or of an output."""
+    blocks = schema.read(document).blocks if document else []
+    return any({"file", "output"}.intersection(block.selector.origin_keys) for block in blocks)
+
+
 def real_tools(document: Document | None) -> dict[str, str]:
     """The path of each real tool that a wrapper would find here."""
     configured, found = settings.tools(document), {}

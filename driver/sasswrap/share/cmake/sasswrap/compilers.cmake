@@ -1,4 +1,4 @@
-# Puts a wrapper in the place of the CUDA and HIP compilers. A launcher would not do: it never sees the device link.
+# Gives CMake a wrapper as its CUDA and HIP compilers, so that custom commands which name those are wrapped too.
 
 # The script that stands for `compiler`. That may be a real compiler, a wrapper, a script of ours, or nothing.
 function(_sasswrap_script_for result language compiler)
@@ -30,12 +30,11 @@ function(_sasswrap_script_for result language compiler)
   if(language STREQUAL "HIP" AND NOT name MATCHES "nvcc")
     set(tool clang)
   endif()
-  string(SHA1 id "${real}") # CMake sees by the path that the compiler is another.
-  string(SUBSTRING "${id}" 0 8 id)
-  _sasswrap_write("${home}/${id}/bin/real.txt" "${real}")
-  _sasswrap_write_script("${home}/${id}/bin/sasswrap-${tool}" ${tool} "${real}")
-  _sasswrap_link_neighbours("${home}/${id}" ${tool} "${real}")
-  set(${result} "${home}/${id}/bin/sasswrap-${tool}" PARENT_SCOPE)
+  _sasswrap_bind(script ${tool} "${real}")
+  get_filename_component(folder "${script}" DIRECTORY)
+  _sasswrap_write("${folder}/real.txt" "${real}")
+  _sasswrap_link_neighbours("${folder}/.." ${tool} "${real}")
+  set(${result} "${script}" PARENT_SCOPE)
 endfunction()
 
 # ROCm's packages, and many projects, look for these from the compiler's path.
@@ -94,47 +93,13 @@ function(_sasswrap_choose_compiler language)
   endif()
 endfunction()
 
-# For one that is enabled, the script goes into this directory's rules, which later subdirectories inherit.
-function(_sasswrap_rewrite_rules language)
-  _sasswrap_script_for(script ${language} "${CMAKE_${language}_COMPILER}")
-  if(NOT script OR script STREQUAL CMAKE_${language}_COMPILER)
-    return()
-  endif()
-  foreach(rule IN ITEMS COMPILE_OBJECT COMPILE_WHOLE_COMPILATION COMPILE_SEPARABLE_COMPILATION COMPILE_PTX_COMPILATION
-               DEVICE_LINK_LIBRARY DEVICE_LINK_EXECUTABLE LINK_EXECUTABLE CREATE_SHARED_LIBRARY CREATE_SHARED_MODULE)
-    if(DEFINED CMAKE_${language}_${rule})
-      string(REPLACE "<CMAKE_${language}_COMPILER>" "\"${script}\" ${CMAKE_${language}_COMPILER_ARG1}" text
-                     "${CMAKE_${language}_${rule}}")
-      set(CMAKE_${language}_${rule} "${text}" PARENT_SCOPE)
-    endif()
-  endforeach()
-endfunction()
-
-macro(_sasswrap_wrap_enabled_languages)
-  foreach(_sasswrap_language IN ITEMS CUDA HIP)
-    if(CMAKE_${_sasswrap_language}_COMPILER_LOADED)
-      _sasswrap_rewrite_rules(${_sasswrap_language})
-    endif()
-  endforeach()
-endmacro()
-
-macro(_sasswrap_wrap_languages)
-  _sasswrap_wrap_enabled_languages()
+macro(_sasswrap_choose_compilers)
   foreach(_sasswrap_language IN ITEMS CUDA HIP)
     if(NOT CMAKE_${_sasswrap_language}_COMPILER_LOADED)
       _sasswrap_choose_compiler(${_sasswrap_language})
     endif()
   endforeach()
 endmacro()
-
-# Once more at the end of this directory and of each above it: a link there may take in our objects.
-function(_sasswrap_wrap_open_directories)
-  set(directory "${CMAKE_CURRENT_SOURCE_DIR}")
-  while(directory)
-    cmake_language(DEFER DIRECTORY "${directory}" CALL _sasswrap_wrap_enabled_languages)
-    get_property(directory DIRECTORY "${directory}" PROPERTY PARENT_DIRECTORY)
-  endwhile()
-endfunction()
 
 # The old FindCUDA module runs nvcc from custom commands, which follow the config as those of shaders do.
 function(_sasswrap_wrap_find_cuda)

@@ -74,11 +74,10 @@ function(sasswrap_add_shaders target)
       string(TOUPPER "SASSWRAP_${tool}" variable)
       message(FATAL_ERROR "${source} needs ${tool}, which sasswrap cannot find. Set ${variable} to its path.")
     endif()
-    _sasswrap_option_for(option "${path}")
     add_custom_command(
       OUTPUT "${output}"
       COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-      COMMAND "${tools}/${tool}" "${path}" ${option} ${words} ${arg_OPTIONS} -o "${output}"
+      COMMAND "${tools}/${tool}" "${path}" ${words} ${arg_OPTIONS} -o "${output}"
       DEPENDS "${path}"
       DEPFILE "${output}.d"
       VERBATIM COMMAND_EXPAND_LISTS)
