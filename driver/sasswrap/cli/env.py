@@ -41,7 +41,7 @@ _ALIASES = {
     "ninja": "path",
     "sasswrap.mk": "mk",
 }
-_NAMES = [*_SYSTEMS, *_PLACES, "digest", "config"]
+_NAMES = [*_SYSTEMS, *_PLACES, "toolkit", "digest", "config"]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "what",
         metavar="SYSTEM",
         help=f"settings for {', '.join(_SYSTEMS)}; the path of {', '.join(_PLACES)}; "
-        "digest: a digest of the passes in force; config: the config's path",
+        "toolkit: a CUDA toolkit whose nvcc is the wrapper; digest: a digest of the passes in force; config: the config's path",
     )
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="search for the config as a compile of this would")
     parser.epilog = 'Example: eval "$(sasswrap env triton)"'
@@ -69,6 +69,9 @@ def run(options: argparse.Namespace) -> int:
     if what == "digest":
         digest, covered = state.digest(document)
         show(options.json, {"digest": digest, "config": path, "files": covered}, [digest])
+    elif what == "toolkit":
+        folder = build_systems.toolkit(document)
+        show(options.json, {what: folder}, [folder])
     elif what == "config":
         facts = {"config": path, "names": state.named_paths(document), "tools": state.real_tools(document)}
         show(options.json, facts | {"selects_files": state.selects_files(document)}, [path] if path else [])

@@ -10,7 +10,8 @@ from sasswrap.cli.output import count, show
 from sasswrap.config import find
 from sasswrap.config.document import Document
 from sasswrap.errors import Error
-from sasswrap.integration import first_config, survey
+from sasswrap.integration import first_config, next_steps, survey
+from sasswrap.integration.next_steps import NextSteps
 from sasswrap.integration.survey import Survey
 
 
@@ -27,17 +28,19 @@ def run(options: argparse.Namespace) -> int:
     if not options.print:
         first_config.refuse_to_replace(path)
     found = survey.of(options.folder)
-    text, builds = first_config.text_for(found), list(map(first_config.how_to_build, found.systems))
-    document = {"config": None, "sources": found.sources, "systems": found.systems, "build": builds, "text": text}
+    steps = next_steps.of(found, options.folder)
+    text = first_config.text_for(found, steps.builds)
+    document = {"config": None, "sources": found.sources, "systems": found.systems, "text": text}
+    document |= {"build": steps.builds, "obstacles": steps.obstacles, "report": steps.report}
     if options.print:
         show(options.json, document, text.splitlines())
         return 0
     first_config.create(path, text)
-    show(options.json, document | {"config": os.path.abspath(path)}, _lines(path, found, builds))
+    show(options.json, document | {"config": os.path.abspath(path)}, _lines(path, found, steps))
     return 0
 
 
-def _lines(path: str, found: Survey, builds: list[str]) -> Iterator[str]:
+def _lines(path: str, found: Survey, steps: NextSteps) -> Iterator[str]:
     things = [*(count(total, f"{language} file") for language, total in found.sources.items()), *found.systems]
     yield f"found {', '.join(things)}" if things else "found no device code and no build system, so this is for CUDA"
     yield f"wrote {path}, in report mode"
@@ -45,9 +48,8 @@ def _lines(path: str, found: Survey, builds: list[str]) -> Iterator[str]:
         find.check_trust(Document(path), None)
     except Error as refusal:
         yield f"warning: {refusal}"
+    yield from (f"warning: no command builds with make through sasswrap: {text}" for text in steps.obstacles)
     yield "next:"
-    for number, build in enumerate(
-        builds or ["build with sasswrap-nvcc in the place of nvcc, and so for each compiler"]
-    ):
-        yield f"  {'or ' * bool(number)}{build}"
-    yield "  sasswrap report"
+    by_hand = "build with sasswrap-nvcc in the place of nvcc, and so for each compiler"
+    yield from (f"  {'or ' * bool(number)}{build}" for number, build in enumerate(steps.builds or [by_hand]))
+    yield f"  {steps.report}"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterable
 
 from sasswrap.compilers import locate
 from sasswrap.config import find
@@ -46,7 +48,7 @@ def make(document: Document | None) -> Settings:
     words += [f"{name}=" + re.sub(r"([\\ ])", r"\\\1", shlex.quote(path)) for name, path in wrappers.items()]
     notes = [
         "These replace the Makefile's own values. If it names a compiler that is not on PATH, set SASSWRAP_NVCC.",
-        "If it has another variable for nvcc, set that on the command line. If it has none, see `sasswrap env path`.",
+        "For a Makefile that has other variables or none, `sasswrap init --print` shows the command.",
         _CLEAN_ONCE,
         "For pattern rules that follow the config: include $(shell sasswrap env mk)",
     ]
@@ -125,8 +127,26 @@ def pytorch(document: Document | None) -> Settings:
     return Settings(variables, notes=["PyTorch reads this only when it builds with ninja: do not set use_ninja=False."])
 
 
+def _toolkit_links(document: Document | None, parts: Iterable[str]) -> dict[str, str]:
+    """Links to those parts of the real nvcc's toolkit that are there."""
+    if not (nvcc := state.real_tools(document).get("nvcc")):
+        return {}
+    home = os.path.dirname(os.path.dirname(os.path.realpath(nvcc)))
+    paths = (path for part in parts for path in glob.glob(os.path.join(glob.escape(home), part)))
+    return {os.path.relpath(path, home): path for path in paths}
+
+
+def toolkit(document: Document | None) -> str:
+    """A folder that is the CUDA toolkit, but for a wrapper in the place of its nvcc."""
+    nvcc = os.path.abspath(locate.find("nvcc", None, tools(document).get("nvcc")))
+    links = _toolkit_links(document, ("*", "bin/*"))
+    links = {name: target for name, target in links.items() if name not in ("bin", "bin/nvcc", "bin/nvcc.profile")}
+    return shims.folder({"bin/nvcc": shims.script("nvcc", nvcc)}, links)
+
+
 def path(document: Document | None) -> Settings:
+    """A build may look for the toolkit above the nvcc on PATH, so its headers and libraries are there too."""
     links = {f"bin/{name}": wrapper for name, wrapper in _installed_programs(document).items()}
-    notes = ["For builds that call a compiler by its name. One that looks for the toolkit above nvcc needs CUDA_HOME."]
+    links |= _toolkit_links(document, ("include", "lib", "lib64", "nvvm", "targets"))
     variables = {"PATH": shims.first_on_path(shims.folder({}, links)), **_named_config(document)}
-    return Settings(variables, notes=[*notes, _CLEAN_ONCE])
+    return Settings(variables, notes=["For builds that call a compiler by its name.", _CLEAN_ONCE])

@@ -59,16 +59,6 @@ flags = ["-O"]
 }
 _FAMILIES = {"CUDA": "CUDA", "PTX": "CUDA", "HIP": "HIP", "GLSL": "shaders", "HLSL": "shaders", "Slang": "shaders"}
 _FOR_CUDA = {"pytorch", "triton", "cupy"}
-_COMMANDS = {
-    "cmake": "cmake -B build && cmake --build build",
-    "make": "make clean && make",
-    "scons": "scons",
-    "pytorch": "pip install --no-build-isolation .",
-}
-_OTHER_SET_UPS = {
-    "meson": "sasswrap env meson > sasswrap.ini && meson setup build --native-file sasswrap.ini && ninja -C build",
-    "bazel": "sasswrap env bazel > sasswrap.bazelrc && bazel --bazelrc=sasswrap.bazelrc build //...",
-}
 
 
 def refuse_to_replace(path: str) -> None:
@@ -83,18 +73,13 @@ def refuse_to_replace(path: str) -> None:
     raise Error(f"{taken}, and init never overwrites a config. Edit it, or compare it with `sasswrap init --print`.")
 
 
-def text_for(found: Survey) -> str:
+def text_for(found: Survey, commands: list[str]) -> str:
     families = {_FAMILIES[language] for language in found.sources}
     if not families or _FOR_CUDA.intersection(found.systems):
         families.add("CUDA")
-    builds = "".join(f"\n# To build through sasswrap: {how_to_build(system)}" for system in found.systems)
+    builds = "".join(f"\n# To build through sasswrap: {command}" for command in commands if command.isprintable())
     head = _HEAD.format(version=".".join(__version__.split(".")[:2])) + builds + "\n" * bool(builds)
     return head + "".join(block for family, block in _BLOCKS.items() if family in families)
-
-
-def how_to_build(system: str) -> str:
-    setup = f'eval "$(sasswrap env {system})"'
-    return _OTHER_SET_UPS.get(system) or " && ".join(filter(None, (setup, _COMMANDS.get(system))))
 
 
 def create(path: str, text: str) -> None:

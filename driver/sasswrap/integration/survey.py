@@ -27,7 +27,11 @@ _BUILD_FILES = {
     "make": ("GNUmakefile", "Makefile", "makefile"),
 }
 """By the names that `sasswrap env` has for them."""
-_HIP_HEADER = re.compile(rb"#\s*include\s*[<\"]hip/hip_runtime")
+_RUNTIME_HEADERS = {
+    "HIP": re.compile(rb"#\s*include\s*[<\"]hip/hip_runtime"),
+    "CUDA": re.compile(rb"#\s*include\s*[<\"]cuda(_runtime\w*)?\.h"),
+}
+_MAKEFILE = re.compile(r"(?i)(^|/)((gnu)?makefile[^/]*|[^/]*\.(mk|mak|make|inc|def|config))$")
 _PYTHON_MARKS = {
     "pytorch": re.compile(rb"torch\.utils(?:\.| import )cpp_extension"),
     "triton": re.compile(rb"^(?:import|from) triton\b", re.MULTILINE),
@@ -44,6 +48,10 @@ class Survey:
     sources: Counter[str] = field(default_factory=Counter)
     """The number of files in each language."""
     systems: list[str] = field(default_factory=list)
+    folders: dict[str, str] = field(default_factory=dict)
+    """Where each build system's top file is, from the top of the project."""
+    makefiles: list[str] = field(default_factory=list)
+    """The files that may be Makefiles, or parts of one."""
 
 
 def of(folder: str) -> Survey:
@@ -52,18 +60,21 @@ def of(folder: str) -> Survey:
     for path in paths:
         if language := next((name for name, endings in _ENDINGS.items() if path.endswith(endings)), None):
             found.sources[language] += 1
-        elif path.endswith((".py", ".cpp", ".cc", ".cxx")):
+        elif path.endswith((".py", ".cpp", ".cc", ".cxx", ".hpp")):
             unread.append(path)
-    depths = {path: path.count(os.sep) for path in paths if any(map(path.endswith, _BUILD_FILES.values()))}
+    names = {name for own in _BUILD_FILES.values() for name in own}
+    depths = {path: path.count(os.sep) for path in paths if os.path.basename(path) in names}
     top = min(depths.values(), default=0)
-    names = {os.path.basename(path) for path, depth in depths.items() if depth == top}
-    found.systems = [system for system, own in _BUILD_FILES.items() if names.intersection(own)]
+    for system, own in _BUILD_FILES.items():
+        if mine := [path for path, depth in depths.items() if depth == top and os.path.basename(path) in own]:
+            found.folders[system] = os.path.relpath(os.path.dirname(mine[0]), folder)
+    found.systems, found.makefiles = list(found.folders), list(filter(_MAKEFILE.search, paths))
     for path in sorted(unread, key=lambda path: path.count(os.sep))[:_MAX_READ]:
         head = _head(path)
         if path.endswith(".py"):
             found.systems += [n for n, mark in _PYTHON_MARKS.items() if n not in found.systems and mark.search(head)]
-        elif _HIP_HEADER.search(head):
-            found.sources["HIP"] += 1
+        else:
+            found.sources.update(language for language, header in _RUNTIME_HEADERS.items() if header.search(head))
     return found
 
 
