@@ -20,6 +20,7 @@ from sasswrap.errors import CheckFailed, Error
 from sasswrap.ir.kinds import KINDS
 from sasswrap.patching import finished
 from sasswrap.patching.finished import FinishedFile
+from sasswrap.records.apply_record import ApplyRecord
 
 _NOUNS = {"cubin": "cubin", "ptx": "cubin", "amdgpu": "code object"}
 
@@ -88,15 +89,20 @@ def _idle(stage: Stage) -> str:
 
 
 def _apply(job: FinishedFile, output: str, as_json: bool) -> int:
-    data, changed = job.run()
+    record = ApplyRecord(job.path, output, job.pipeline)
     try:
+        data, changed = job.run()
         engine.enforce(job.findings)
-    except CheckFailed:
-        show(as_json, {"input": job.path, "output": None, "changed": False, "findings": job.findings}, ())
+        written = job.pipeline.applies and (changed or output != job.path)
+        if written:
+            inputs.write_like(output, data, job.path)
+    except Error as error:
+        if isinstance(error, CheckFailed):
+            show(as_json, {"input": job.path, "output": None, "changed": False, "findings": job.findings}, ())
+        if job.images:  # Else it was given the wrong file, which is no part of the build.
+            record.publish(job.findings, written=False, error=str(error))
         raise
-    written = job.pipeline.applies and (changed or output != job.path)
-    if written:
-        inputs.write_like(output, data, job.path)
+    record.publish(job.findings, written)
     matched = {(f.image, f.function) for f in job.findings if f.function and f.outcome is not Outcome.UNDECIDED}
     rewritten = sum(finding.rewritten for finding in job.findings if finding.outcome is Outcome.REWROTE)
     flagged = sum(finding.rewritten for finding in job.findings if finding.outcome is Outcome.WOULD_REWRITE)

@@ -57,4 +57,5 @@ def _lines(found: Checkup) -> Iterator[str]:
             yield f"  {tool.name:<8} not found; tried {tried}"
     yield from (f"warning: {text}" for text in found.warnings)
     yield from (f"problem: {text}" for text in found.problems)
+    yield "to see that a build goes through the wrappers, run it, and then: sasswrap report --build DIR --check"
     yield f"found {count(len(found.problems), 'problem') if found.problems else 'no problems'}"

@@ -49,7 +49,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "what",
         metavar="SYSTEM",
         help=f"settings for {', '.join(_SYSTEMS)}; the path of {', '.join(_PLACES)}; "
-        "toolkit: a CUDA toolkit whose nvcc is the wrapper; digest: a digest of the passes in force; config: the config's path",
+        "toolkit: a CUDA toolkit whose nvcc is the wrapper; "
+        "digest: a digest of the passes in force; config: the config's path",
     )
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="search for the config as a compile of this would")
     parser.epilog = 'Example: eval "$(sasswrap env triton)"'

@@ -25,6 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a build's records (default: SASSWRAP_REPORT_DIR, or else those of this project's current outputs)",
     )
     parser.add_argument(
+        "--build",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also list the device code in this folder that no record explains; --check fails on any that an apply "
+        "block would match",
+    )
+    parser.add_argument(
         "--check",
         action="store_true",
         help="exit 1 if anything was flagged or failed, a required block was idle or declined, or nothing is on record",
@@ -35,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="another way to name the file for --html")
     parser.add_argument("--all", action="store_true", help="also outputs that have been deleted or overwritten since")
     inputs.add_filters(parser)
-    parser.epilog = "Example: make NVCC=sasswrap-nvcc && sasswrap report --check --html report.html"
+    parser.epilog = "Example: make NVCC=sasswrap-nvcc && sasswrap report --build . --check --html report.html"
 
 
 def run(options: argparse.Namespace) -> int:
@@ -44,6 +52,10 @@ def run(options: argparse.Namespace) -> int:
     page = _destination(options)
     config = None if options.folder else find.find(options.config, None)
     build = builds.last(options.folder, config, options.all, progress.tracker("reading records"))
+    if options.build:
+        from sasswrap.reporting import unexplained
+
+        build.unexplained = unexplained.find_in(options.build, build, options.config, progress.tracker("searching"))
     summary = Summary(build, inputs.chosen(options))
     if page or options.json or not options.check:
         summary.add_source_lines()

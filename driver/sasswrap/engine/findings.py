@@ -9,6 +9,8 @@ from typing import TypedDict
 
 SCHEMA = 1
 """The version of every JSON document that sasswrap writes."""
+APPLIED = "apply"
+"""The tool in a record that `sasswrap apply` left."""
 
 
 class Outcome(str, Enum):

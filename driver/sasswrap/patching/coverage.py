@@ -48,13 +48,13 @@ class Ledger:
     """The compiler makes its code for every chip from LLVM IR, as clang does."""
 
     def add(self, data: bytes) -> None:
-        self.images.add(_digest(data))
+        self.images.add(image_digest(data))
 
     def has(self, image: Image) -> bool:
-        return _digest(image.data) in self.images
+        return image_digest(image.data) in self.images
 
 
-def _digest(data: bytes) -> str:
+def image_digest(data: bytes) -> str:
     """A container pads its images."""
     return files.digest(data.rstrip(b"\0"))
 

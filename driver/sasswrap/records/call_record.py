@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from sasswrap import counters, environment, files
 from sasswrap.cache import stats
-from sasswrap.cache.store import REPORTS
+from sasswrap.cache.store import REPORTS, Store
 from sasswrap.call import Call
 from sasswrap.engine.findings import SCHEMA, Finding, printable
 
@@ -32,6 +32,8 @@ class CallRecord:
     """This goes by the product."""
     error: str | None = None
     placements: Sequence[counters.Placement] = ()
+    images: Collection[str] = ()
+    """Their digests, as the passes left them."""
 
     @cached_property
     def _rest(self) -> bytes:
@@ -61,23 +63,27 @@ class CallRecord:
                 for path, sources in (invocation.products or {"-": invocation.sources}).items()
             ],
             "skipped": environment.skipped_blocks(),
-            "blocks": [
-                {
-                    "config": pipeline.document.path,
-                    "block": stage.number,
-                    "id": stage.block.id,
-                    "name": stage.block.name,
-                    "mode": "apply" if stage.block.applies else "report",
-                    "required": stage.block.required,
-                }
-                for pipeline in self.pipelines
-                for stage in pipeline.stages
-            ],
+            "images": [] if invocation.links else sorted(self.images),
+            "process": os.getppid() if self._is_just_in_time() else None,
+            "blocks": blocks(self.pipelines),
             "steps": [{"name": name, "seconds": round(s, 3), "reused": reused} for name, s, reused in self.timings],
             "placements": [placement._asdict() for placement in self.placements],
             "findings": [finding.record() for finding in self.findings],  # They come last, so a reader can stop.
         }
         return f"{json.dumps(record)[1:]}\n".encode()
+
+    def _is_just_in_time(self) -> bool:
+        """A JIT compiler such as Triton gives ptxas a temporary file, and then deletes that and the cubin."""
+        if self.call.name != "ptxas" or not self.call.config:
+            return False
+        named = (os.environ.get(name) for name in ("TMPDIR", "TEMP", "TMP"))
+        temporary, project = map(os.path.realpath, (next(filter(None, named), "/tmp"), self.call.config.folder))
+        folders = [os.path.realpath(os.path.dirname(path)) for path in self.call.invocation.sources]
+        return bool(folders) and all(
+            folder == temporary
+            or (f"{folder}/".startswith(f"{temporary}/") and not f"{folder}/".startswith(f"{project}/"))
+            for folder in folders
+        )
 
     def _digest(self, path: str) -> str | None:
         """None for a file that this call has not written, as when the real tool is about to take over."""
@@ -103,18 +109,8 @@ class CallRecord:
         ]
         return files.encode("".join(f"sasswrap: {printable(line)}\n" for line in lines))
 
-    def _path(self) -> tuple[str, bool] | None:
-        """Where the record goes, and whether that is in the cache."""
-        name = os.path.basename(next(iter(self._subjects), "")).lstrip(".")[:50]
-        name += f"-{files.digest(os.fsencode(os.path.join(os.getcwd(), ' '.join(self._subjects))))[:16]}.json"
-        if folder := os.environ.get("SASSWRAP_REPORT_DIR"):
-            return os.path.join(folder, name), False
-        if self._uses_the_cache() and (self.call.config or self.pipelines):
-            return os.path.join(self.call.store.settings.dir, REPORTS, name), True
-        return None
-
-    def _uses_the_cache(self) -> bool:
-        return not (environment.switch("SASSWRAP_NO_CACHE") or self.call.store.settings.read_only)
+    def _place(self) -> tuple[str, bool] | None:
+        return place(self.call.store, self._subjects, has_config=bool(self.call.config or self.pipelines))
 
     def publish(self, outcome: str, sums: dict[str, int], remark: str = "", more: str = "") -> None:
         """`outcome` is a counter's name. `more` is a line of its own."""
@@ -124,14 +120,10 @@ class CallRecord:
         if log := os.environ.get("SASSWRAP_LOG"):
             with _warning_for(log), open(log, "ab", buffering=0) as file:
                 file.write(self._lines(outcome, remark, more))
-        if place := self._path():
-            (path, is_in_cache), this_time = place, (outcome.encode(), now, max(0, now - self.call.started))
-            record = b'{"cache": "%s", "time": %.6f, "seconds": %.3f, %s' % (*this_time, self._rest)
-            with suppress(OSError) if is_in_cache else _warning_for(path):
-                if not is_in_cache:
-                    os.makedirs(os.path.dirname(path), exist_ok=True)
-                (store.write if is_in_cache else files.write)(path, record)
-        size = stats.add(store, {outcome: 1, stats.BYTES: store.growth, **sums}) if self._uses_the_cache() else {}
+        if where := self._place():
+            this_time = (outcome.encode(), now, max(0, now - self.call.started))
+            write(store, where, b'{"cache": "%s", "time": %.6f, "seconds": %.3f, %s' % (*this_time, self._rest))
+        size = stats.add(store, {outcome: 1, stats.BYTES: store.growth, **sums}) if _uses_the_cache(store) else {}
         if 0 < store.settings.max_size < size.get(stats.BYTES, 0):
             from sasswrap.cache import upkeep
 
@@ -144,10 +136,46 @@ class CallRecord:
             replay.say(2, self._lines(counters.HIT))
         if log := os.environ.get("SASSWRAP_LOG"):
             replay.append(log, self._lines(counters.HIT))
-        if place := self._path():
-            replay.write_record(place[0], self._rest, store.mode(0o666) if place[1] else None)
+        if where := self._place():
+            replay.write_record(where[0], self._rest, store.mode(0o666) if where[1] else None)
         amounts = {counters.HIT: 1, counters.MILLISECONDS_SAVED: milliseconds}
         replay.count(os.path.join(store.settings.dir, stats.FILE), amounts)
+
+
+def blocks(pipelines: Sequence[Pipeline]) -> list[dict[str, object]]:
+    return [
+        {
+            "config": pipeline.document.path,
+            "block": stage.number,
+            "id": stage.block.id,
+            "name": stage.block.name,
+            "mode": "apply" if stage.block.applies else "report",
+            "required": stage.block.required,
+        }
+        for pipeline in pipelines
+        for stage in pipeline.stages
+    ]
+
+
+def place(store: Store, subjects: list[str], has_config: bool, tag: str = "") -> tuple[str, bool] | None:
+    """Where the record of these files goes, and whether that is in the cache."""
+    name = os.path.basename(next(iter(subjects), "")).lstrip(".")[:50] + tag
+    name += f"-{files.digest(os.fsencode(os.path.join(os.getcwd(), ' '.join(subjects))))[:16]}.json"
+    if folder := os.environ.get("SASSWRAP_REPORT_DIR"):
+        return os.path.join(folder, name), False
+    return (os.path.join(store.settings.dir, REPORTS, name), True) if has_config and _uses_the_cache(store) else None
+
+
+def write(store: Store, where: tuple[str, bool], record: bytes) -> None:
+    path, is_in_cache = where
+    with suppress(OSError) if is_in_cache else _warning_for(path):
+        if not is_in_cache:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+        (store.write if is_in_cache else files.write)(path, record)
+
+
+def _uses_the_cache(store: Store) -> bool:
+    return not (environment.switch("SASSWRAP_NO_CACHE") or store.settings.read_only)
 
 
 @contextmanager

@@ -21,9 +21,21 @@ Track = Callable[[list[str]], Iterable[str]]
 """Goes through the files that are to be read, and may show how far it is."""
 
 _RECORD_NAME = re.compile(r".*-[0-9a-f]{16}\.json", re.DOTALL)
-_SET_UP_PROBE = re.compile(r"/(CMakeFiles/CMake(Scratch|Tmp)|meson-private|\.sconf_temp)/|/conftest(\.\w+)?$")
+SET_UP_PROBE = re.compile(r"/(CMakeFiles/CMake(Scratch|Tmp)|meson-private|\.sconf_temp)/|/conftest(\.\w+)?$")
 """What a build system compiles to learn of the compiler. Such a compile may be meant to fail."""
 _NO_FILES = ("-", os.devnull)
+
+
+@dataclass
+class Unexplained:
+    """A file with device code that no record explains."""
+
+    path: str
+    archs: list[str]
+    blocks: list[str]
+    """The ids of the apply blocks that would match it."""
+    error: str | None = None
+    """Why it could not be read, in which case any block might match."""
 
 
 @dataclass
@@ -41,6 +53,9 @@ class Build:
     """The sources of failed compiles that are left out, as they only asked what the compiler can do."""
     unreadable: list[str] = field(default_factory=list)
     """What is wrong with each record in the cache that could not be read. It may be another project's."""
+    images: set[str] = field(default_factory=set)
+    """The digests of the images that the passes left, even in outputs that are gone, as an archive's objects may be."""
+    unexplained: list[Unexplained] = field(default_factory=list)
 
 
 def last(folder: str | None, config: Document | None, with_stale: bool = False, track: Track = iter) -> Build:
@@ -63,7 +78,9 @@ def in_folder(folder: str, track: Track = iter) -> Build:
         except Damaged:
             if _RECORD_NAME.fullmatch(path):  # Not so the empty file of `sasswrap report --json > DIR/report.json`.
                 raise
-    return _drop_probes(Build(folder, _latest(filter(None, found))))
+    build = _drop_probes(Build(folder, _latest(filter(None, found))))
+    build.images = {image for record in build.records if not record.failed for image in record.images}
+    return build
 
 
 def of_project(config: Document | None, with_stale: bool = False, track: Track = iter) -> Build:
@@ -79,11 +96,17 @@ def of_project(config: Document | None, with_stale: bool = False, track: Track =
             pass
     own = _own({path: head for path, head in heads.items() if head}, config)
     build.records = _latest(filter(None, map(records.read, track(own))))
+    digests = _digests_of_configs(build)
+    current = [record for record in build.records if record.configs.items() <= digests.items()]
+    build.images = {image for record in current if not record.failed for image in record.images}
     if not with_stale:
+        kernels = _kernels_of_jits(current)
+        build.records = [record for record in build.records if id(record) not in kernels]
         _drop_probes(build)
         _drop_stale(build)
         _drop_overtaken(build)
-    _note_outdated(build)
+        build.records = sorted([*build.records, *kernels.values()], key=lambda record: -record.time)
+    _note_outdated(build, digests)
     return build
 
 
@@ -116,15 +139,41 @@ def _own(heads: dict[str, Record], config: Document | None) -> list[str]:
 
 def _latest(found: Iterable[Record]) -> list[Record]:
     """Only the last call that wrote an output counts. Another may have spelt it otherwise, or written more."""
-    written: set[object] = set()
+    writers: dict[object, Record] = {}
     kept = []
     for record in sorted(found, key=lambda record: -record.time):
         for product in list(record.products):
             name = (product.path, *product.sources) if product.path in _NO_FILES else _resolved(product.path)
-            if name in written or _SET_UP_PROBE.search(product.path):
+            if SET_UP_PROBE.search(product.path):
                 record.drop(product)
-            written.add(name)
+            elif name not in writers:
+                writers[name] = record
+            elif _is_continued_by(record, product, later := writers[name]):
+                record.products[record.products.index(product)] = product._replace(digest=later.products[0].digest)
+                # An edit to the config since the compile has been made up for.
+                record.configs |= {path: later.configs[path] for path in record.configs.keys() & later.configs.keys()}
+            else:
+                record.drop(product)
         kept += [record] if record.products else []
+    return kept
+
+
+def _is_continued_by(record: Record, product: Product, later: Record) -> bool:
+    """Whether `apply` has gone on from what a compile wrote, so that both records hold."""
+    is_its_input = product.digest is None or product.digest in later.made_from
+    return later.is_of_apply and not (record.is_of_apply or record.failed) and is_its_input
+
+
+def _kernels_of_jits(records: list[Record]) -> dict[int, Record]:
+    """The compiles whose files a JIT has deleted, by their `id`. A kernel counts as its latest process compiled it."""
+    latest: dict[frozenset[tuple[str, str | None]], int] = {}
+    kept = {}
+    for record in records:
+        if record.process is None or not record.findings or not all(_is_gone(record, p) for p in record.products):
+            continue
+        kernels = frozenset((finding.arch, finding.function) for finding in record.findings if finding.function)
+        if latest.setdefault(kernels, record.process) == record.process:
+            kept[id(record)] = record
     return kept
 
 
@@ -186,7 +235,8 @@ def _drop_overtaken(build: Build) -> None:
 
 def _is_gone(record: Record, product: Product) -> bool:
     """A failure leaves no output, and stands for as long as its source does."""
-    if product.sources and not any(source == "-" or os.path.exists(source) for source in product.sources):
+    sources = [] if record.is_of_apply and not record.failed else product.sources
+    if sources and not any(source == "-" or os.path.exists(source) for source in sources):
         return True
     needed = os.path.dirname(product.path) if record.failed else product.path
     return product.path not in _NO_FILES and not os.path.exists(needed)
@@ -200,11 +250,15 @@ def _is_replaced(record: Record, product: Product) -> bool:
     return product.digest not in (None, files.digest(memoryview(files.load(product.path))))
 
 
-def _note_outdated(build: Build) -> None:
+def _digests_of_configs(build: Build) -> dict[str, str]:
     digests: dict[str, str] = {}
     for path in {path for record in build.records for path in record.configs}:
         with suppress(OSError):
             digests[path] = files.digest(files.read(path))
+    return digests
+
+
+def _note_outdated(build: Build, digests: dict[str, str]) -> None:
     for record in build.records:
         # No build system compiles host code again for a config's sake, nor need it.
         for path, digest in record.configs.items() if record.has_device_code and not record.failed else ():

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar, cast
 
 from sasswrap import counters, files
-from sasswrap.engine.findings import SCHEMA, Detail, Finding, Outcome
+from sasswrap.engine.findings import APPLIED, SCHEMA, Detail, Finding, Outcome
 from sasswrap.errors import Damaged, Error
 
 T = TypeVar("T")
@@ -72,10 +72,20 @@ class Record:
     steps: list[Step]
     findings: list[Finding]
     placements: list[counters.Placement]
+    images: list[str] = field(default_factory=list)
+    """The digests of a compile's images, as the passes left them."""
+    made_from: list[str] = field(default_factory=list)
+    """For `apply`, the digests of the contents that it began with."""
+    process: int | None = None
+    """For a JIT's compile, whose files are soon deleted, the id of the process that asked for it."""
     compile: Compile | None = None
     """A command may be run again, so none is taken from another user's record."""
     is_in_memory: bool = False
     """It is of a compile inside a program, whose sources and products are no files."""
+
+    @property
+    def is_of_apply(self) -> bool:
+        return self.tool == APPLIED
 
     @property
     def failed(self) -> bool:
@@ -158,6 +168,9 @@ def _record(table: dict[str, Any], written: float) -> Record:
             for item in table.get("placements", [])
             if cache != counters.HIT
         ],
+        _texts(table.get("images", [])),
+        _texts(table.get("made_from", [])),
+        None if table.get("process") is None else _is(int, table["process"]),
         is_in_memory=bool(table.get("in_memory")),
     )
 

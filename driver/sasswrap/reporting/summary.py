@@ -83,6 +83,7 @@ class Summary:
             "problems": self.verdict.problems,
             "warnings": self.verdict.warnings,
             "left_out": self.build.gone + self.build.replaced,
+            "unexplained": list(map(vars, self.build.unexplained)),
             "totals": self.totals(),
             "time": {
                 "seconds": round(sum(record.seconds for record in self.build.records), 3),

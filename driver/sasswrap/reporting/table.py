@@ -55,6 +55,7 @@ def conclusion(summary: Summary) -> Iterator[str]:
 def _heading(record: Record) -> str:
     is_reason = record.cache not in (counters.HIT, counters.MISS)
     outcome = "failed" if record.failed else f"not cached ({record.cache})" if is_reason else f"cache {record.cache}"
+    outcome = f"sasswrap apply{' failed' * record.failed}" if record.is_of_apply else outcome
     subject = " -> ".join(filter(None, (some(map(near, paths)) for paths in (record.sources, record.outputs))))
     idle = "; no block matched" if record.has_device_code and not (record.findings or record.failed) else ""
     return f"{subject}: {outcome}, {duration(record.seconds)}{idle}"

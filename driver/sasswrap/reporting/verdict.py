@@ -33,6 +33,7 @@ def judge(build: Build, calls: list[tuple[Record, list[Kernel]]], blocks: list[W
     for work in blocks:
         _judge_block(work, verdict, names_config=len({other.block.config for other in blocks}) > 1)
     _judge_records(build, verdict)
+    _judge_unexplained(build, verdict)
     _warn_of_ptx(build, verdict)
     return verdict
 
@@ -87,6 +88,21 @@ def _judge_records(build: Build, verdict: Verdict) -> None:
         )
     if skipped := [name for record in build.records for name in record.skipped]:
         verdict.warnings.append(f"SASSWRAP_SKIP left out {some(skipped)}")
+
+
+def _judge_unexplained(build: Build, verdict: Verdict) -> None:
+    for found in build.unexplained:
+        archs = f" ({', '.join(found.archs)})" if found.archs else ""
+        text = f"no record explains the device code in {near(found.path)}{archs}"
+        if found.error:
+            (verdict.problems if found.blocks else verdict.warnings).append(f"{text}: {found.error}")
+        elif found.blocks:
+            verdict.problems.append(
+                f"{text}, and {', '.join(found.blocks)} would match it. "
+                "Build it through a wrapper, or run `sasswrap apply` on it."
+            )
+        else:
+            verdict.warnings.append(text)
 
 
 def _warn_of_ptx(build: Build, verdict: Verdict) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sasswrap import files
-from sasswrap.engine.findings import SCHEMA
+from sasswrap.engine.findings import APPLIED, SCHEMA
 
 # What CMake, Meson, SCons and Autoconf compile once, to try the compiler.
 _PROBE = re.compile(r"/(CMakeScratch|CMakeTmp|CompilerId\w+|meson-private|\.sconf_temp)/|/conftest[^/]*$")
@@ -37,7 +37,7 @@ def read(folder: str) -> list[Record]:
     for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.json"))):
         try:
             fields = json.loads(files.read(path))
-            if fields["schema"] == SCHEMA and fields["cache"] != "failed":
+            if fields["schema"] == SCHEMA and fields["cache"] not in ("failed", APPLIED):
                 directory = fields["directory"]
                 sources, outputs = (
                     tuple(os.path.join(directory, name) for name in fields[key]) for key in ("sources", "outputs")

@@ -49,7 +49,9 @@ class Bookkeeper:
                 for path in self.call.invocation.products
                 if os.path.isfile(path)
             }
-        return CallRecord(self.call, pipelines, patcher.findings, tally.timings, ptx, error, tally.placements)
+        return CallRecord(
+            self.call, pipelines, patcher.findings, tally.timings, ptx, error, tally.placements, patcher.ledger.images
+        )
 
     def publish(self, outcome: str, patcher: Patcher | None, error: str | None = None) -> None:
         """For a call that is not kept as a whole."""
