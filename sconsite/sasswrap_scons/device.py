@@ -14,7 +14,7 @@ from SCons.Scanner.C import CScanner
 from SCons.Subst import Literal
 from SCons.Tool.linkCommon import smart_link
 
-from sasswrap_scons import config
+from sasswrap_scons import compilation_db, config
 from sasswrap_scons.action import WrappedAction
 
 
@@ -52,27 +52,32 @@ def add_builders(env: Any) -> None:
         SCons.Tool.SourceFileScanner.add_scanner(suffix, _SCANNER)
     for language in (CUDA, HIP):
         for objects, shared in zip(SCons.Tool.createObjBuilders(env), (False, True), strict=True):
-            emitter = partial(_emit_object, language, shared)
-            objects.add_action(language.suffix, language.action("-c", shared))
-            objects.add_emitter(language.suffix, emitter)
+            by_suffix, as_named = (language.action(mode, shared) for mode in ("-c", f"-c -x {language.suffix[1:]}"))
+            objects.add_action(language.suffix, by_suffix)
+            objects.add_emitter(language.suffix, partial(_emit_object, language, by_suffix, shared))
             builders[f"{'Shared' * shared}{language.name}Object"] = _builder(
-                language.action(f"-c -x {language.suffix[1:]}", shared), f"${'SH' * shared}OBJSUFFIX", emitter
+                as_named, f"${'SH' * shared}OBJSUFFIX", partial(_emit_object, language, as_named, shared)
             )
     for name, (language, mode, suffix) in _IMAGES.items():
-        builders[name] = _builder(language.action(mode), suffix)
+        builders[name] = _builder(action := language.action(mode), suffix, partial(_emit, action))
     env["SMARTLINK"] = _linker
 
 
-def _builder(action: WrappedAction, suffix: str, emitter: Any = None) -> Any:
+def _builder(action: WrappedAction, suffix: str, emitter: Any) -> Any:
     return Builder(action=action, suffix=suffix, emitter=emitter, source_scanner=_SCANNER, single_source=True)
 
 
-def _emit_object(language: Language, shared: bool, target: Any, source: Any, env: Any) -> Any:
+def _emit(action: WrappedAction, target: Any, source: Any, env: Any) -> Any:
+    compilation_db.enter(action.cmd_list, target, source, env)
+    return target, source
+
+
+def _emit_object(language: Language, action: WrappedAction, shared: bool, target: Any, source: Any, env: Any) -> Any:
     if language is HIP:  # clang links an object with any other ending without its relocatable device code.
         target = [node if str(node).endswith(".o") else node.dir.File(f"{node.name}.o") for node in target]
     mark(target, language, env)
     emit = SCons.Defaults.SharedObjectEmitter if shared else SCons.Defaults.StaticObjectEmitter
-    return emit(target, source, env)
+    return _emit(action, *emit(target, source, env), env)
 
 
 def mark(nodes: Any, language: Language, env: Any) -> None:

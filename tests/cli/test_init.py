@@ -1,10 +1,16 @@
 """`sasswrap init`."""
 
 import re
+import shlex
+from contextlib import suppress
 
 import pytest
 import tomli
+from hypothesis import given
+from hypothesis import strategies as st
 
+from sasswrap.integration import make_command, makefiles
+from support import judge
 from support.project import APPLY
 
 
@@ -56,3 +62,68 @@ def test_it_never_overwrites(project):
     assert "is no folder" in project.fails("sasswrap", "init", "missing")
     assert (project / "sasswrap.toml").read_text() == APPLY
     assert project.files() == ["other/pyproject.toml", "sasswrap.toml"]
+
+
+RULE = "k.cubin: k.ptx\n\t@%s -arch=sm_80 -cubin k.ptx -o $@\n"
+MAKEFILES = {
+    "CC": "CC := nvcc # or gcc\n" + RULE % "$(CC)" + "clean:\n\trm -f k.cubin",
+    "flags in the variable": "CUDA_PATH ?= TOOLKIT\nNVCC := $(CUDA_PATH)/bin/nvcc \\\n $(A)\nA = -arch=sm_80\n"
+    "k.cubin:\n\t$(NVCC) -cubin k.ptx",
+    "toolkit in the recipe": "CUDA_PATH = TOOLKIT\n"
+    + RULE % "test -f $(CUDA_PATH)/include/cuda.h && ${CUDA_PATH}/bin/nvcc",
+    "name in the recipe": RULE % "$(Q)nvcc",
+    "added to": "NVCC = nvcc\nNVCC += -cubin\nk.cubin:\n\t$(NVCC) -arch=sm_80 k.ptx",
+    "toolkit from the compiler": "NVCC := $(shell which nvcc)\nTOP := $(dir $(NVCC))..\n"
+    + RULE % "test -f $(TOP)/include/cuda.h && $(NVCC)",
+    "conditional": "H = TOOLKIT\nifdef X\n  GPU = $(H)/bin/nvcc -G\nelse\n\tGPU = $(H)/bin/nvcc\nendif\n"
+    + RULE % "$(GPU)",
+    "included": "include rules/cuda.mk\n" + RULE % "$(CUDACC)",
+    "recursive": "all:\n\t$(MAKE) -C rules",
+}
+
+
+@pytest.mark.parametrize("name", MAKEFILES)
+def test_the_command_works_for_the_makefile_that_it_found(project, built, name):
+    """The tree is already built, and only the Makefile or PATH says where nvcc is."""
+    home = str(project.nvcc.parents[1])
+    project.write("Makefile", MAKEFILES[name].replace("TOOLKIT", home).encode())
+    project.write("rules/cuda.mk", f"\ufeffCUDACC = {home}/bin/nvcc\r\n".encode())
+    project.write("rules/Makefile", b"CXX = nvcc\n../k.cubin:\n\tcd .. && $(CXX) -arch=sm_80 -cubin k.ptx")
+    project.write("k.ptx", (built / "k.ptx").read_bytes())
+    project.write("k.cubin", (built / "k.cubin").read_bytes())
+    project.env |= {"SASSWRAP_NVCC": None, "XDG_DATA_HOME": project.base / "data"}
+    if "TOOLKIT" not in MAKEFILES[name] and name != "included":
+        project.env["PATH"] = f"{home}/bin:{project.env['PATH']}"
+    (command,) = project.json("init")["build"]
+    project.configure(APPLY)
+    project.run("sh", "-c", command)
+    assert judge.flipped(built / "k.cubin", project / "k.cubin")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["all:\n\t/opt/cuda/bin/nvcc k.cu", "\noverride NVCC = /opt/cuda/bin/nvcc", "\nk.o: CC = /opt/cuda/bin/nvcc"],
+)
+def test_it_says_why_no_command_can_work(project, text):
+    project.write("Makefile", text.encode())
+    said = project.run("sasswrap", "init").stdout
+    assert "Makefile:2 runs /opt/cuda/bin/nvcc" in said and "make -B" not in said
+
+
+def test_a_configured_build_folder_and_a_build_file_further_down(project):
+    project.write("build/CMakeCache.txt", "")
+    project.write("my src/CMakeLists.txt", "")
+    said = project.run("sasswrap", "init").stdout
+    assert "cmake -S 'my src' -B build-2 && cmake --build build-2\n  sasswrap report --build build-2" in said
+
+
+@given(
+    st.text(st.sampled_from([*"$(){}=:?+/\\# \t\n\"'", "a", "n"]), max_size=40),
+    st.sampled_from(["nvcc", "$(A)/bin/nvcc"]),
+)
+def test_any_makefile_gets_one_shell_command_or_a_reason(tmp_path_factory, text, compiler):
+    path = tmp_path_factory.getbasetemp() / "Makefile"
+    path.write_text(text.replace("n", compiler))
+    with suppress(make_command.OutOfReach):
+        words = shlex.split(make_command.of(makefiles.read(str(path), []), "."))
+        assert all("=" in word for word in words[words.index("-B") + 1 :])

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from sasswrap import __version__
 from support import builds
 from support.project import APPLY, Project, kernel
 from support.toolkits import need
@@ -64,12 +65,111 @@ def test_a_first_config_reaches_a_separable_build_and_its_generated_source(proje
     assert [str(project.nvcc) in path.read_text() for path in records.glob("*.json")] == [True] * 3
 
 
-def test_a_target_out_of_reach_stops_the_configure_step(project):
+@pytest.mark.slow
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_target_that_comes_before_the_package_and_its_device_link(project, generator):
     write_separable(project)
     project.write("CMakeLists.txt", SEPARABLE + "    find_package(sasswrap REQUIRED)")
-    project.configure(APPLY)
-    configure(project, f"-DCMAKE_CUDA_COMPILER={project.nvcc}", status=1)
-    assert "The target a would be built by" in project.configured.stderr
+    build = configure(project, f"-DCMAKE_CUDA_COMPILER={project.nvcc}", generator=generator)
+    project.run(*build)
+    plain = builds.functions(app := project.base / "build/app")
+    builds.select(project, "from_*")
+    project.run(*build)
+    assert builds.patched(plain, app) == {"from_a", "from_main"}
+    assert not project.json("report", "--check", "--build", project.base / "build")["unexplained"]
+
+
+SOURCES_OF_EVERY_SORT = """
+    cmake_minimum_required(VERSION 3.31)
+    project(example CUDA)
+    find_package(sasswrap REQUIRED)
+    add_library(shared_sources INTERFACE)
+    target_sources(shared_sources INTERFACE ${CMAKE_SOURCE_DIR}/../elsewhere/b.cu)
+    add_custom_command(OUTPUT c.cu COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/c.cu.in c.cu)
+    add_library(k STATIC $<$<BOOL:ON>:a.cu> ${CMAKE_BINARY_DIR}/c.cu)
+    target_link_libraries(k PRIVATE shared_sources)
+"""
+
+
+@pytest.mark.parametrize(
+    ("generator", "flags"),
+    [
+        ("Ninja", []),
+        pytest.param("Unix Makefiles", [], marks=pytest.mark.slow),
+        pytest.param("Unix Makefiles", ["-DCMAKE_DEPENDS_USE_COMPILER=OFF"], marks=pytest.mark.slow),
+    ],
+)
+def test_a_unity_build_of_sources_that_no_target_spells_out(project, generator, flags):
+    """A block that selects by `file` needs the sources apart again."""
+    project.write("CMakeLists.txt", SOURCES_OF_EVERY_SORT)
+    for name, function in (("a.cu", "a"), ("../elsewhere/b.cu", "b"), ("c.cu.in", "c")):
+        project.write(name, kernel(function))
+    flags = [*flags, f"-DCMAKE_CUDA_COMPILER={project.nvcc}", "-DCMAKE_CUDA_ARCHITECTURES=80-real"]
+    build = configure(project, *flags, "-DCMAKE_UNITY_BUILD=ON", generator=generator)
+    project.run(*build)
+    plain = builds.functions(library := project.base / "build/libk.a")
+    builds.select(project, "*")
+    assert "unity_0" in project.run(*build).stdout
+    assert builds.patched(plain, library) == {"a", "b", "c"}
+    builds.edit(project, "sasswrap.toml", APPLY + 'file = ["a.cu", "../elsewhere/*"]')
+    project.run(*build)
+    assert builds.patched(plain, library) == {"a", "b"}
+
+
+NVCC_WRAPPER = """\
+    #!/bin/bash
+    for word; do
+      case $word in
+        *.cpp) words+=(-x cu "$word") ;;
+        -f* | -W* | -r*) words+=(-Xcompiler "$word") ;;
+        *) words+=("$word") ;;
+      esac
+    done
+    exec %s -arch=sm_80 "${words[@]}"
+"""
+LAUNCH_COMPILER = """\
+    #!/bin/sh
+    other=$1 expected=$2
+    shift 2
+    [ "$1" = "$expected" ] || exec "$@"
+    shift
+    exec "$other" "$@"
+"""
+
+
+@pytest.mark.parametrize(
+    "form", ["launcher", *(pytest.param(form, marks=pytest.mark.slow) for form in ("by name", "by path"))]
+)
+def test_a_kokkos_style_script_compiles_the_cpp_files(project, form):
+    """An nvcc that the script calls by name is wrapped in full, with the cache."""
+    project.env["PATH"] = f"{project.nvcc.parent}:{project.env['PATH']}"
+    script = project.write("nvcc_wrapper", NVCC_WRAPPER % (project.nvcc if form == "by path" else "nvcc"), True)
+    launcher = project.write("kokkos_launch_compiler", LAUNCH_COMPILER, executable=True)
+    rule = f'set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "{launcher} {script} ${{CMAKE_CXX_COMPILER}}")'
+    lines = ["cmake_minimum_required(VERSION 3.20)", "project(p CXX)", "add_subdirectory(lib)"]
+    project.write("CMakeLists.txt", "\n".join(lines + [rule] * (form == "launcher")))
+    project.write("lib/CMakeLists.txt", "add_library(k STATIC k.cpp)")
+    project.write("lib/k.cpp", kernel("hot"))
+    builds.settings(project, "cmake")
+    build = configure(project, *[f"-DCMAKE_CXX_COMPILER={script}"] * (form != "launcher"))
+    project.run(*build)
+    plain = builds.functions(library := project.base / "build/lib/libk.a")
+    builds.select(project, "hot")
+    project.run(*build)
+    assert builds.patched(plain, library) == {"hot"}
+    (file,) = project.json("report", "--check", "--build", project.base / "build")["files"]
+    assert form == "by path" or file["cache"] in ("hit", "miss")
+    assert "no work to do" in project.run(*build).stdout
+
+
+@pytest.mark.parametrize(
+    ("request_", "status"), [(f"{__version__} EXACT", 0), ("0.0.1...99", 0), ("99", 1), (f"0...<{__version__}", 1)]
+)
+def test_a_request_for_a_version(project, request_, status):
+    package = f"find_package(sasswrap {request_} REQUIRED COMPONENTS pass-api)"
+    project.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n{package}")
+    configure(project, status=status)
+    assert not status or f"version: {__version__}" in project.configured.stderr
 
 
 @pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.slow)])

@@ -59,3 +59,35 @@ def test_cmake(hip, flag):
     builds.settings(hip, "cmake", HIPCXX=need(amd.CLANG), HIPFLAGS=f"{FLAGS} {flag}")
     hip.run(need("cmake"), "-G", "Ninja", "-B", hip.base / "build")
     follows_a_first_config(hip, [need("ninja"), "-C", hip.base / "build"], hip.base / "build/k")
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        pytest.param("hipcc", "--hipcc-func-supp -fgpu-rdc", marks=SLOW),
+        (amd.CLANG, "-x hip"),
+    ],
+)
+def test_cmake_with_hip_as_cxx(hip, compiler, flags):
+    """A config edit leaves clang's host code alone."""
+    hip.write("wide.cpp", (hip / "wide.hip").read_text())
+    hip.write("host.cpp", "int host;")
+    kind = "add_executable(k" if compiler == "hipcc" else "add_library(k STATIC"
+    hip.write(
+        "CMakeLists.txt",
+        f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(example CXX)
+        {kind} wide.cpp)
+        set_target_properties(k PROPERTIES PREFIX "" SUFFIX "")
+        set_target_properties(k PROPERTIES COMPILE_FLAGS "{FLAGS} {flags}" LINK_FLAGS "{FLAGS} {flags}")
+        add_library(host OBJECT EXCLUDE_FROM_ALL host.cpp)
+        """,
+    )
+    builds.settings(hip, "cmake")
+    hip.run(need("cmake"), "-G", "Ninja", "-B", hip.base / "build", CXX=need(compiler))
+    build = [need("ninja"), "-C", hip.base / "build"]
+    if compiler != "hipcc":
+        hip.run(*build, "host")
+    follows_a_first_config(hip, build, hip.base / "build/k")
+    assert compiler == "hipcc" or "no work to do" in hip.run(*build, "host").stdout

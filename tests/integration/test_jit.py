@@ -29,6 +29,7 @@ def test_tritons_cache_follows_the_config(frameworks, sm):
         project.run("python", "compile.py", sm, "k.cubin", SASSWRAP_LOG=log)
         assert bool(judge.flipped(project / "plain.cubin", project / "k.cubin", disassemble=True)) == expected
         assert bool(log.read_text()) == runs_ptxas
+        assert bool(project.json("report")["totals"]["rewritten"]) == expected
 
 
 @pytest.mark.parametrize("outer", ["ccache", "sccache"])

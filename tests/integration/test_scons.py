@@ -1,5 +1,7 @@
 """The SCons tool, under the real SCons."""
 
+import json
+
 import pytest
 
 from support import builds, judge
@@ -145,3 +147,24 @@ def test_shaders(project):
     scons(project)
     assert all("7.5" in project.run("spirv-dis", name).stdout for name in outputs)
     assert IDLE in scons(project)
+
+
+@pytest.mark.parametrize("first", ["compilation_db", "sasswrap"])
+def test_the_compilation_database_has_commands_that_work(project, first):
+    tools = ['env.Tool("compilation_db")', "sasswrap_scons.generate(env)"][:: 1 if first == "compilation_db" else -1]
+    lines = ["import sasswrap_scons", 'env = Environment(NVCCFLAGS="-arch=sm_80", NVCCCOMSTR="short")', *tools]
+    lines += ['env.Program("app", ["a.cu", "main.cpp"])', 'env.Cubin("b.cu")', 'env.SharedCudaObject("c.cpp")']
+    project.write("SConstruct", "\n".join([*lines, "env.CompilationDatabase()"]))
+    project.write("b.cu", kernel("hot"))
+    scons(project, "compile_commands.json")
+    entries = {entry["file"]: entry for entry in json.loads((project / "compile_commands.json").read_text())}
+    assert {name: "-arch=sm_80" in entry["command"] for name, entry in entries.items()} == {
+        "a.cu": True,
+        "b.cu": True,
+        "c.cpp": True,
+        "main.cpp": False,
+    }
+    assert "-x cu" in entries["c.cpp"]["command"] and "-fPIC" in entries["c.cpp"]["command"]
+    if first == "sasswrap":
+        project.run("sh", "-c", entries["b.cu"]["command"])
+        assert "hot" in builds.functions(project / entries["b.cu"]["output"])

@@ -104,8 +104,9 @@ class _Search:
             return None
         except Error as error:
             return Unexplained(path, [], list(dict.fromkeys(stage.block.id for stage in stages)), str(error))
-        # Packing changes PTX, so the code that was compiled from it tells whether a file is on record.
-        if not any(kind != "ptx" or "cubin" not in kinds for kind, _, _ in unknown):
+        # Packing changes PTX, and a record has it only if a pass had. So it counts alone only where a block wants it.
+        is_doubtful = may_be_copies and ("cubin" in kinds or not (is_host_file or any(names for *_, names in unknown)))
+        if all(kind == "ptx" and is_doubtful for kind, _, _ in unknown):
             return None
         archs, blocks = (arch for _, arch, _ in unknown if arch), (name for *_, names in unknown for name in names)
         return Unexplained(path, list(dict.fromkeys(archs)), list(dict.fromkeys(blocks)))
