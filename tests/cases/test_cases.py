@@ -76,6 +76,16 @@ def test_clang(project, case):
     run(project, case)
 
 
+def slow_if_cmake_sets_up_cuda(path):
+    """tests/integration has their kind in one build."""
+    return pytest.param(path, marks=[pytest.mark.slow] * ("CMAKE_CUDA_COMPILER" in path.read_text()), id=path.stem)
+
+
+@pytest.mark.parametrize("case", list(map(slow_if_cmake_sets_up_cuda, sorted(HERE.glob("builds/*.sh")))))
+def test_build_system(project, case):
+    run(project, case)
+
+
 @pytest.mark.parametrize("case", sorted(HERE.glob("gates/*.sh")), ids=lambda path: path.stem)
 def test_gate(project, case):
     run(project, case)

@@ -63,7 +63,8 @@ class _Search:
         self._products = [product for record in records for product in record.products]
         self._digests = {product.digest for product in self._products}
         self._sources = {os.path.realpath(source) for record in records for source in record.sources}
-        self._stems = {_stem(path) for record in records for path in record.sources + record.outputs}
+        named = (path for record in records for path in record.sources + record.outputs)
+        self._stems = set(map(_stem, (*named, *self.build.gone)))
         self._without_config = {os.path.realpath(product.path) for product in self._products if not product.digest}
         self.cache = os.path.realpath(CacheSettings(find.find(self.named_config, None)).dir)
 
