@@ -77,7 +77,7 @@ def _emit_object(language: Language, action: WrappedAction, shared: bool, target
         target = [node if str(node).endswith(".o") else node.dir.File(f"{node.name}.o") for node in target]
     mark(target, language, env)
     emit = SCons.Defaults.SharedObjectEmitter if shared else SCons.Defaults.StaticObjectEmitter
-    return _emit(action, *emit(target, source, env), env)
+    return emit(*_emit(action, target, source, env), env)
 
 
 def mark(nodes: Any, language: Language, env: Any) -> None:

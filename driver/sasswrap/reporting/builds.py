@@ -169,7 +169,7 @@ def _kernels_of_jits(records: list[Record]) -> dict[int, Record]:
     latest: dict[frozenset[tuple[str, str | None]], int] = {}
     kept = {}
     for record in records:
-        if record.process is None or not record.findings or not all(_is_gone(record, p) for p in record.products):
+        if record.process is None or not all(_is_gone(record, p) for p in record.products):
             continue
         kernels = frozenset((finding.arch, finding.function) for finding in record.findings if finding.function)
         if latest.setdefault(kernels, record.process) == record.process:

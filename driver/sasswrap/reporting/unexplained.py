@@ -21,6 +21,7 @@ from sasswrap.errors import Error
 from sasswrap.ir.kinds import KINDS, runs_on
 from sasswrap.patching.coverage import Claim, image_digest
 from sasswrap.reporting.builds import SET_UP_PROBE, Build, Track, Unexplained
+from sasswrap.reporting.records import Record
 
 _COMPILER_PROBE = re.compile(r"/CMakeFiles/\d[^/]*/")
 _NOT_THE_BUILD = {"pyvenv.cfg", "conda-meta", "nvvm"}
@@ -59,10 +60,10 @@ class _Search:
     _loaded: dict[str, Pipeline] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        records = [record for record in self.build.records if not record.failed]
+        records = list(filter(_explains, self.build.records))
         self._products = [product for record in records for product in record.products]
         self._digests = {product.digest for product in self._products}
-        self._sources = {os.path.realpath(source) for record in records for source in record.sources}
+        self._sources = {os.path.realpath(s) for record in records for s in record.sources if s not in record.outputs}
         named = (path for record in records for path in record.sources + record.outputs)
         self._stems = set(map(_stem, (*named, *self.build.gone)))
         self._without_config = {os.path.realpath(product.path) for product in self._products if not product.digest}
@@ -129,6 +130,11 @@ class _Search:
         if document.path not in self._loaded:
             self._loaded[document.path] = pipeline.load(document)
         return self._loaded[document.path]
+
+
+def _explains(record: Record) -> bool:
+    """An `apply` with only report blocks has merely looked at its input."""
+    return not record.failed and (not record.is_of_apply or any(block.mode == "apply" for block in record.blocks))
 
 
 def _digest(path: str) -> str:
