@@ -257,6 +257,7 @@ def test_file_that_the_assembler_includes(project):
         assert text.encode() in (project / "k.o").read_bytes()
 
 
+@pytest.mark.slow
 def test_side_file_that_the_next_step_writes_too(project):
     """The script ends so soon that there is no spare time between two steps."""
     script = '#!/bin/sh\ncase "$*" in *" -c "*) ;; *) exec gcc "$@";; esac\nfor last; do :; done\n'

@@ -64,6 +64,17 @@ def test_failed_script_leaves_nothing_that_a_pass_could_not_reach(project, built
     assert not (project / "k.cubin").exists()
 
 
+def test_copy_that_a_script_makes_before_the_passes(project, built):
+    script = f'#!/bin/sh\n{tool("ptxas")} "$@" && for last; do :; done && cp "$last" copy.cubin'
+    project.env["SASSWRAP_PTXAS"] = project.write("ptxas", script, executable=True)
+    command = ("sasswrap-ptxas", "-arch=sm_80", built / "k.ptx", "-o", "k.cubin")
+    project.configure(REPORT)
+    project.run(*command)
+    project.configure(APPLY)
+    for uncached in (0, 1):
+        assert "cannot reach copy.cubin" in project.fails(*command, SASSWRAP_NO_CACHE=uncached)
+
+
 def test_script_whose_ptx_is_out_of_reach(project, built):
     program = project.write("mpicxx", f'#!/bin/sh\nexec {project.nvcc} "$@"\n', executable=True)
     project.configure(CAP)

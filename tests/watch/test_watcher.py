@@ -240,6 +240,7 @@ def test_header_that_is_read_through_a_descriptor(project):
         assert f"MARK_{version}".encode() in (project / "m.o").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("epoch", [None, 0])
 def test_time_stamp_that_looks_like_a_fixed_date(project, epoch):
     source = project.write("m.c", "const char* stamp = __TIMESTAMP__;")

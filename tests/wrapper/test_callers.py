@@ -36,6 +36,7 @@ def test_odd_state_of_the_process(shader, start):
     assert shader.json("cache", "stats")["hits"] == 1
 
 
+@pytest.mark.slow
 def test_more_descriptors_than_select_takes(project):
     project.write("m.c", "")
     opening = 'ulimit -n 1200; for n in {3..1100}; do eval "exec $n</dev/null"; done'

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sasswrap import files
+from sasswrap import files, programs
 from sasswrap.cache.actions import ActionCache
 from sasswrap.cache.session import Session
 from sasswrap.containers import llvm, walk
@@ -22,7 +22,7 @@ from sasswrap.graph.device_code import Handover, Unit
 from sasswrap.graph.model import Graph
 from sasswrap.graph.runner import Executor
 from sasswrap.ir.kinds import KINDS
-from sasswrap.patching import depfiles, notes, rewrite
+from sasswrap.patching import depfiles, fallback, notes, rewrite
 from sasswrap.patching.coverage import Coverage
 from sasswrap.patching.patcher import Patcher
 from sasswrap.patching.rewrite import AddDependencies, LeaveNote, RunPasses, Splice
@@ -45,6 +45,7 @@ class PatchingExecutor(Executor):
         self._splicer = self._cache and Splicer(self._cache)
         self._sources = rewrite.sources_of(graph)
         self._delivered: dict[str, list[str]] = {}
+        self._seen_written: list[str] = []
         self._seen_by_the_link: list[str] = []
         self._unread: list[tuple[Handover, Damaged]] = []
         self._wanted = self._find_wanted()
@@ -88,6 +89,7 @@ class PatchingExecutor(Executor):
         return self._splicer.recall(command) if self._splicer else None
 
     def remember(self, child: Child) -> None:
+        self._seen_written += child.report.files_written() if child.report else []
         if child.command.links and (trace := child.trace(self._scratch, self._patcher.call.invocation.outputs)):
             found = [path for path in trace.contents if path not in child.command.inputs and notes.is_in(path)]
             self._seen_by_the_link += found
@@ -158,6 +160,16 @@ class PatchingExecutor(Executor):
         if (note := self._patcher.finish_unit(unit)) and self._splicer:
             self._splicer.note(unit.outputs[0], notes.ANY_DIGEST, note.digest.encode())
 
+    def _copies_by_a_script(self) -> dict[str, list[str]]:
+        """A script in the place of ptxas or a shader compiler has the code before the passes do."""
+        call = self._patcher.call
+        commands = [action for action in self._graph.actions if isinstance(action, Command)]
+        if [command.argv[0] for command in commands] != [call.tool] or not programs.script_text(call.tool):
+            return {}
+        seen = (*self._seen_written, *(self._cache.written if self._cache else ()))
+        paths = (path for path in seen if not path.startswith(self._scratch))
+        return {path: call.invocation.device_sources[:1] for path in paths if fallback.holds_device_code(path, False)}
+
     def check_coverage(self) -> None:
         """A host link copies what its inputs hold, so those are read in place of its output, which can be huge."""
         patcher, call = self._patcher, self._patcher.call
@@ -172,6 +184,7 @@ class PatchingExecutor(Executor):
         read = {path for action in self._graph.actions if isinstance(action, Command) for path in action.inputs}
         # What -save-temps keeps from before the passes is no result.
         delivered = {path: sources for path, sources in self._delivered.items() if sources or path not in read}
+        delivered = self._copies_by_a_script() | delivered
         written = {
             p: sources for p, sources in (delivered | written).items() if call.has_written(p) and p not in linked
         }
