@@ -76,12 +76,13 @@ def test_clang(project, case):
     run(project, case)
 
 
-def slow_if_cmake_sets_up_cuda(path):
-    """tests/integration has their kind in one build."""
-    return pytest.param(path, marks=[pytest.mark.slow] * ("CMAKE_CUDA_COMPILER" in path.read_text()), id=path.stem)
+def slow_if_tested_elsewhere(path):
+    """The tests of CMake and of `init` cover the kinds of the others."""
+    is_alone = path.stem in ("cmake-cxx-hipcc-unwrapped", "cmake-in-source-plugin-edit")
+    return pytest.param(path, marks=[pytest.mark.slow] * (not is_alone), id=path.stem)
 
 
-@pytest.mark.parametrize("case", list(map(slow_if_cmake_sets_up_cuda, sorted(HERE.glob("builds/*.sh")))))
+@pytest.mark.parametrize("case", list(map(slow_if_tested_elsewhere, sorted(HERE.glob("builds/*.sh")))))
 def test_build_system(project, case):
     run(project, case)
 

@@ -61,10 +61,11 @@ def test_cmake(hip, flag):
     follows_a_first_config(hip, [need("ninja"), "-C", hip.base / "build"], hip.base / "build/k")
 
 
+@SLOW
 @pytest.mark.parametrize(
     ("compiler", "flags"),
     [
-        pytest.param("hipcc", "--hipcc-func-supp -fgpu-rdc", marks=SLOW),
+        ("hipcc", "--hipcc-func-supp -fgpu-rdc"),
         (amd.CLANG, "-x hip"),
     ],
 )
