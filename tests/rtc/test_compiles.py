@@ -62,9 +62,7 @@ def test_a_pass_on_ptx_gives_what_the_same_edit_in_the_source_does(project, rele
     assert (made.status, made.log) == (0, wanted.log)
     assert b".maxntid 96" in made.ptx
     assert judge.code(made.cubin) == judge.code(wanted.cubin)
-    project.write("made.cubin", made.cubin)
-    listing = project.run(judge.tool("cuobjdump"), "-elf", "made.cubin").stdout
-    assert listing.count("EIATTR_MAX_THREADS") in (1, 2) and "0x60 0x1 0x1" in listing
+    assert shell.bounded(made.cubin) == shell.bounded(wanted.cubin) > 0
 
 
 def test_a_pass_on_ptx_cannot_reach_code_that_nvrtc_does_not_make_again(project):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from support import judge
 from support.project import kernel
 from support.rtc import BOUNDS, HOT, Shell
 
@@ -37,8 +36,7 @@ def test_a_pass_on_ptx_reaches_each_kind_of_input_once(project, release):
     ptx = shell.plain('result = rtc.compile(SOURCE, "-arch=compute_90").ptx')
     for made in shell.hooked(code.replace("PLAIN_PTX", repr(ptx))):
         assert (made.status, made.log) == (0, "")
-        project.write("made.cubin", made.cubin)
-        assert project.run(judge.tool("cuobjdump"), "-elf", "made.cubin").stdout.count("0x60 0x1 0x1") == 1
+        assert shell.bounded(made.cubin) == 1
     assert shell.outcomes() == [["rewrote"], ["deferred"], [], [], ["rewrote"], ["rewrote"]]
 
 
@@ -67,3 +65,40 @@ def test_a_failure_is_a_link_error(project):
         "sasswrap: error: pass budget fails hot"
     )
     assert unresolved.status and "sasswrap" not in unresolved.log and "_Z1fv" in unresolved.log
+
+
+def test_a_link_of_lto_ir_and_ptx_reaches_only_the_ptx(project):
+    shell = Shell(project, BOUNDS)
+    lto, ptx = shell.plain(f"""
+        sources = {kernel("hot")!r}, {kernel("cold")!r}
+        result = [[(rtc.LTO_IR, rtc.compile(source, "-arch=sm_90", "-dlto").ltoir) for source in sources]]
+        result += [[(rtc.PTX, rtc.compile(source, "-arch=compute_90", "-dc").ptx) for source in sources]]
+    """)
+    mixes = [lto[1], ptx[0]], [lto[0], ptx[1]]
+    made, refused = shell.hooked(f'result = [rtc.link(inputs, "-arch=sm_90", "-lto") for inputs in {mixes}]')
+    assert shell.bounded(made.cubin) == 1
+    assert refused.status == 6 and "only where every input is LTO IR" in refused.log
+
+
+@pytest.mark.slow
+def test_an_object_from_the_wrapper_is_patched_by_the_last_of_two_links(project):
+    shell = Shell(project, "link_wrapped = true\n" + HOT.replace('fn = "hot"', 'file = "a.cu"'))
+    for name in "ab":
+        project.write(f"{name}.cu", kernel(name))
+        project.wrap("-dc", "-arch=sm_90", f"{name}.cu")
+    code = """
+        part = rtc.link([(rtc.OBJECT, "a.o")], "-arch=sm_90", "-r").cubin
+        result = rtc.link([(rtc.CUBIN, part), (rtc.OBJECT, "b.o")], "-arch=sm_90").cubin
+    """
+    assert shell.flipped(shell.plain(code), shell.hooked(code)) == {"a"}
+
+
+@pytest.mark.slow
+def test_a_link_that_stops_at_ptx(project):
+    shell = Shell(project, BOUNDS + HOT)
+    made = shell.hooked("""
+        lto = rtc.compile(SOURCE, "-arch=sm_90", "-dlto").ltoir
+        result = rtc.link([(rtc.LTO_IR, lto)], "-arch=sm_90", "-lto", "-ptx")
+    """)
+    assert made.ptx.count(b".maxntid 96") == 1 and made.ptx.index(0) == len(made.ptx) - 1
+    assert shell.outcomes()[-1] == ["rewrote", "declined"]

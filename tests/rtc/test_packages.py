@@ -104,6 +104,5 @@ def test_the_disk_cache_follows_the_config(project, package):
 def test_numba_cuda_with_passes_on_ptx_and_on_machine_code(project, lto):
     shell = Shell(project, (BOUNDS + HOT).replace('"hot"', '"*hot*"'))
     project.write("kernels.py", KERNELS)
-    project.write("made.cubin", shell.hooked(f"{NUMBA}    LTO = {lto}\n    result = make()"))
-    assert "0x60 0x1 0x1" in project.run(judge.tool("cuobjdump"), "-elf", "made.cubin").stdout
+    assert shell.bounded(shell.hooked(f"{NUMBA}    LTO = {lto}\n    result = make()")) == 1
     assert shell.outcomes() == [["rewrote", "rewrote"]]

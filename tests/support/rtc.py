@@ -7,7 +7,7 @@ import textwrap
 
 from support import builds, judge
 from support.project import APPLY, kernel
-from support.toolkits import DATA, JITS, need
+from support.toolkits import DATA, JITS, need, tool
 
 SOURCE = kernel("hot") + kernel("cold", seed=2)
 HOT = f'{APPLY}fn = "hot"\n'
@@ -46,6 +46,11 @@ class Shell:
     def flipped(self, plain, patched):
         paths = self.project.write("plain.cubin", plain), self.project.write("patched.cubin", patched)
         return {function for _, function in judge.flipped(*paths)}
+
+    def bounded(self, cubin):
+        """How often cuobjdump shows the bound that `BOUNDS` sets."""
+        listing = self.project.run(tool("cuobjdump"), "-elf", self.project.write("bounded.cubin", cubin)).stdout
+        return listing.count("0x60 0x1 0x1")
 
     def records(self):
         found = [json.loads(path.read_text()) for path in (self.project.cache / "reports").glob("*.json")]

@@ -50,7 +50,12 @@ def patch(data: bytes | bytearray | memoryview, config: str | os.PathLike[str] |
         has_begun = True
         (loaded,) = patcher.configs.own
         job = FinishedFile(_LABEL, loaded, data=given, findings=patcher.findings, session=patcher.session)
-        new, is_changed = job.run()
+        try:
+            new, is_changed = job.run()
+        except Error as error:
+            if isinstance(error, (Damaged, UnknownFormat)) or not job.images:
+                raise InputError(str(error)) from None
+            raise
         engine.enforce(job.findings)
         findings = [replace(finding, offsets=list(finding.offsets)) for finding in job.findings]
         return Patched(bytes(new) if is_changed else given, findings)
@@ -62,11 +67,10 @@ def patch(data: bytes | bytearray | memoryview, config: str | os.PathLike[str] |
             if not (call.config or call.disabled):
                 raise Error("no sasswrap.toml was found above the working directory. Name one with config=PATH.")
             return Patched(given, []) if call.disabled else in_memory.run(call, work)
-    except (CheckFailed, Unreachable):
+    except (CheckFailed, InputError, Unreachable):
         raise
     except Error as error:
-        kind = InputError if isinstance(error, (Damaged, UnknownFormat)) else PassFailed
-        raise (kind if has_begun else ConfigError)(str(error)) from error.__cause__
+        raise (PassFailed if has_begun else ConfigError)(str(error)) from error.__cause__
 
 
 def _renew_the_lock() -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sasswrap import files
-from sasswrap.containers import ptx
+from sasswrap.containers import cubin, ptx
 from sasswrap.containers.image import Place
 from sasswrap.engine import run
 from sasswrap.ir.ptx.assembler import Assembly
@@ -23,7 +23,7 @@ class Link(Job):
     def patch(self) -> Outputs:
         patcher, made, (product,) = self.patcher, self.request.made, self.options.products
         holders, place = self._holders_of_notes(), Place(product)
-        if not (claims := patcher.configs.claims_of(None, holders)):
+        if not (any(made) and (claims := patcher.configs.claims_of(None, holders))):
             return made
         if made.ptx:
             text = self.patch_ptx(made.ptx, place)
@@ -33,13 +33,13 @@ class Link(Job):
         on_ptx = [claim for claim in claims if "ptx" in claim.stage.kinds]
         remake = self._through_lto if self.options.has("-lto") else self._through_inputs
         image = self.cubin_image(remake(on_ptx, place) if on_ptx else made.cubin)
-        cubin = patcher.patch_linked(image, place, holders, None)
+        patched = patcher.patch_linked(image, place, holders, None)
         if not image.final:
-            return Outputs(cubin + b"".join(map(_notes_of, holders)))
+            return Outputs(patched + b"".join(map(_notes_of, holders)))
         patcher.ledger.handed_over.add((None, "ptx"))  # An input in machine code has had its own compile.
-        (coverage := self.coverage(claims)).see(self.cubin_image(cubin), place)
+        (coverage := self.coverage(claims)).see(self.cubin_image(patched), place)
         patcher.findings += coverage.findings()
-        return Outputs(cubin)
+        return Outputs(patched)
 
     def _holders_of_notes(self) -> list[str]:
         """The inputs as files, each under its own name."""
@@ -70,21 +70,28 @@ class Link(Job):
 
     def _through_lto(self, claims: list[Claim], place: Place) -> bytes:
         """Link-time optimisation makes the PTX itself, and shows it if it is asked to stop there."""
-        made, options = self.request.made.cubin, self.request.options
-        finished = run.FinishedImage(image := self.cubin_image(made), place)
-        if not (claims := [claim for claim in claims if finished.may_select(claim.stage)]):
-            return made
-        if (shown := self._link(self.request.inputs, [*options, "-ptx"])).cubin is None:
+        made, inputs = self.request.made.cubin, self.request.inputs
+        image, apart = self.cubin_image(made), self._functions_outside_lto(place)
+        symbols = [function.name for function in run.lift(image, place).functions if function.name not in apart]
+        if not (wanting := [claim for claim in claims if claim.may_select(image.arch, symbols)]):
+            return self._through_inputs(claims, place)
+        if (shown := self._link(inputs, [*self.request.options, "-ptx"])).cubin is None:
             why = "link-time optimisation shows its PTX only where every input is LTO IR"
             coverage = self.coverage(claims)
-            for claim in claims:
+            for claim in wanting:
                 coverage.cannot_reach(claim, place, image.arch, why)
             self.patcher.findings += coverage.findings()
-            return made
+            return self._through_inputs(claims, place)
         old = shown.cubin.rstrip(b"\0")
         if (new := self.patch_ptx(old, place)) == old:
             return made
         return self.remake(claims, place, lambda is_edited: self._finish_lto(new if is_edited else old))
+
+    def _functions_outside_lto(self, place: Place) -> set[str]:
+        inputs = [given.data for given in self.request.inputs]
+        images = [ptx.read_image(data.rstrip(b"\0")) for data in inputs if ptx.is_ptx(data)]
+        images += [cubin.read_image(data) for data in inputs if cubin.is_cubin(data)]
+        return {function.name for image in images for function in run.lift(image, place).functions}
 
     def _finish_lto(self, text: bytes) -> Assembly:
         request = self.request

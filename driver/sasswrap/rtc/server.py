@@ -34,8 +34,9 @@ def run(args: list[str]) -> int:
 
 
 def _answer(request: Request) -> Outputs:
-    if request.made.ptx and not PTX_FUNCTION.search(request.made.ptx):  # CuPy compiles nothing, to learn the release.
-        return request.made
+    made = request.made
+    if made.ptx and not (PTX_FUNCTION.search(made.ptx) or b".text." in made.cubin):
+        return made  # CuPy compiles an empty program, to learn the release.
     invocation = _invocation(request)
     call = Call("nvjitlink" if request.is_link else "nvrtc", invocation, None, None, tool=request.library)
     if call.disabled:
