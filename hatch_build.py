@@ -21,7 +21,7 @@ SANDBOX = "sasswrap-sandbox.so"
 _SHARED = ("-shared", "-fPIC", "-fvisibility=hidden")
 _NO_LIBC = ("-nostdlib", "-ffreestanding", "-fno-stack-protector", "-Wl,-z,defs")
 _HOOKS = {
-    "libsasswrap-audit.so": ("rtc_audit.c", *_SHARED, *_NO_LIBC),
+    "libsasswrap-audit.so": ("rtc_audit.c rtc_audit_tls.c", *_SHARED, *_NO_LIBC),
     "libsasswrap-rtc.so": ("rtc_hooks.c rtc_helper.c", *_SHARED, "-pthread", "-ldl"),
 }
 _IDENTITY = b"sasswrap launcher:"

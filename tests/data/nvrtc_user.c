@@ -12,9 +12,10 @@ int main(int count, char** words) {
   if (nvrtcCreateProgram(&program, source, "k.cu", 0, NULL, NULL) || nvrtcCompileProgram(program, count, options) ||
       nvrtcGetCUBINSize(program, &size) || nvrtcGetCUBIN(program, code) || nvrtcDestroyProgram(&program))
     return 1;
-  if (count > 1 && (nvJitLinkCreate(&link, 1, options) || nvJitLinkAddData(link, NVJITLINK_INPUT_ANY, code, size, NULL) ||
-                    nvJitLinkComplete(link) || nvJitLinkGetLinkedCubinSize(link, &size) ||
-                    nvJitLinkGetLinkedCubin(link, code) || nvJitLinkDestroy(&link)))
+  if (count > 1 &&
+      (nvJitLinkCreate(&link, 1, options) || nvJitLinkAddData(link, NVJITLINK_INPUT_ANY, code, size, NULL) ||
+       nvJitLinkComplete(link) || nvJitLinkGetLinkedCubinSize(link, &size) || nvJitLinkGetLinkedCubin(link, code) ||
+       nvJitLinkDestroy(&link)))
     return 1;
   return fwrite(code, size, 1, stdout) != 1;
 }

@@ -73,6 +73,32 @@ def test_other_programs_are_not_disturbed(project):
     assert project.outcome("-cubin", "k.cu") == "hit"
 
 
+@pytest.mark.parametrize("start", ["./app", "./script"])
+def test_a_program_with_much_thread_local_storage_still_starts(project, start):
+    """With any auditor, glibc sizes that storage before it has seen the libraries."""
+    Shell(project)
+    for name, size in (("a", 3000), ("b", 200_000)):
+        project.write(f"{name}.c", f"__thread char {name}[{size}] = {{7}};")
+        project.run("gcc", "-shared", "-fPIC", f"{name}.c", "-o", f"lib{name}.so")
+    project.write(
+        "main.c",
+        """
+        #include <stdio.h>
+        #include <stdlib.h>
+        extern __thread char a[], b[];
+        int main(int count, char** words) {
+          printf("%d %d %s %s\\n", *a + *b, count, words[0], words[count - 1]), fflush(stdout);
+          return system("env | grep GLIBC_TUNABLES");
+        }
+        """,
+    )
+    project.run("gcc", "main.c", "-L.", "-la", "-lb", "-Wl,-rpath,$ORIGIN", "-o", "app")
+    project.write("script", f"#!{project / 'app'}\n", executable=True)
+    project.env["GLIBC_TUNABLES"] = "glibc.malloc.check=0"
+    plain, hooked = project.run(start, "x y", LD_AUDIT=None), project.run(start, "x y")
+    assert plain.stdout.startswith("14 ") and (hooked.stdout, hooked.stderr) == (plain.stdout, "")
+
+
 def test_the_settings_keep_other_auditors_and_can_be_taken_twice(project):
     ours = Shell(project).project.env["LD_AUDIT"]
     other = shutil.copy(ours, project / "other.so")

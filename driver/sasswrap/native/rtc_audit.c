@@ -6,12 +6,10 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "rtc.h"
+#include "rtc_audit.h"
 
 static const char* const kNames[][CALLS] = {
     [NVRTC] = {[GET_SIZE + CUBIN] = "nvrtcGetCUBINSize", [GET + CUBIN] = "nvrtcGetCUBIN",
@@ -50,27 +48,7 @@ typedef struct {
 
 static Diverted diverted[32];
 static Slot slots[512];
-static bool has_imported;
-
-static long system_call(long number, long a, long b, long c) {
-#if defined(__x86_64__)
-  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
-  return number;
-#elif defined(__aarch64__)
-  register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
-  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
-  return x0;
-#else
-#error NVRTC exists only for x86-64 and AArch64.
-#endif
-}
-
-/* The rest of `text` after `prefix`, or NULL if it starts otherwise. */
-static const char* after(const char* text, const char* prefix) {
-  for (; *prefix; text++, prefix++)
-    if (*text != *prefix) return NULL;
-  return text;
-}
+static bool has_started, has_imported;
 
 /* Going on would give the program unpatched code. */
 static _Noreturn void give_up(const char* library, const char* why) {
@@ -220,9 +198,8 @@ static void divert(const struct link_map* map, Lmid_t namespace, enum Family fam
 }
 
 static bool is_in_a_package(const char* path) {
-  for (; *path; path++)
-    for (size_t i = 0; i < sizeof kPackages / sizeof *kPackages; i++)
-      if (after(path, kPackages[i])) return true;
+  for (size_t i = 0; i < sizeof kPackages / sizeof *kPackages; i++)
+    if (contains(path, kPackages[i])) return true;
   return false;
 }
 
@@ -236,6 +213,7 @@ EXPORTED unsigned la_version(unsigned version) { return version < LAV_CURRENT ? 
 
 EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t namespace, uintptr_t* cookie) {
   (void)cookie;
+  if (!has_started && namespace == LM_ID_BASE) make_room_for_tls(map->l_name);
   const Symbols symbols = symbols_of(map);
   /* A wheel's own copy has a name such as libnvrtc-672ee683.so.11.2. The builtins have none of the functions. */
   if (after(symbols.soname, "libnvrtc") && !after(symbols.soname, "libnvrtc-builtins"))
@@ -246,6 +224,11 @@ EXPORTED unsigned la_objopen(struct link_map* map, Lmid_t namespace, uintptr_t* 
            is_extension_module(symbols))
     divert(map, namespace, PYTHON, symbols);
   return 0;
+}
+
+EXPORTED void la_activity(uintptr_t* cookie, unsigned event) {
+  (void)cookie;
+  has_started |= event == LA_ACT_CONSISTENT;
 }
 
 /* The loader sets each cookie to the object's link map. */

@@ -123,7 +123,8 @@ Buffer ask_helper(Helper helper, const Buffer* request) {
   if (find_field(&reply, '.', &end)) return reply;
   char text[256];
   snprintf(text, sizeof text,
-           "sasswrap: error: the passes did not run: %s. Run eval \"$(sasswrap env nvrtc)\" again, or unset LD_AUDIT.\n",
+           "sasswrap: error: the passes did not run: %s. "
+           "Run eval \"$(sasswrap env nvrtc)\" again, or unset LD_AUDIT.\n",
            helper.error ? strerror(helper.error) : "their process ended without an answer");
   clear(&reply);
   add_text(&reply, 'e', text);

@@ -1,4 +1,4 @@
-/* What runs in place of NVRTC's and nvJitLink's functions. The real ones do the work, and a helper patches the result. */
+/* What runs in place of NVRTC's and nvJitLink's functions. The real ones run, and a helper patches the result. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
