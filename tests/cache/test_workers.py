@@ -1,5 +1,6 @@
 """Remote execution and the store on a real buildbox-casd. Whatever it does, the outputs are this machine's."""
 
+import json
 import os
 import pty
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import nullcontext
 
 import grpc
 import pytest
@@ -15,9 +17,10 @@ import pytest
 from sasswrap.cache.remote.channel import Channel, digest_of
 from sasswrap.cache.remote.messages import proto
 from sasswrap.config.settings import CacheSettings
-from support import cluster, servers
+from sasswrap.errors import Error
+from support import cluster, offload, servers
 from support.amd import INLINE, WIDE, Compiler
-from support.project import APPLY, Project, gencode, kernel
+from support.project import APPLY, SHOW, Project, gencode, kernel, mark
 from support.servers import SECRET
 from support.toolkits import need, tool
 
@@ -63,9 +66,10 @@ def cubin(project, **variables):
     """A one-step compile of new PTX, which must give ptxas's own bytes. Returns why it ran here, and the cause."""
     name = f"k{os.urandom(4).hex()}"
     project.write("k.ptx", f".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry {name}() {{ ret; }}\n")
-    args = ["-cubin", "-arch=sm_80", "k.ptx"]
-    (step,) = project.record(*args, **variables)["placements"]
-    project.plain(*args, "-o", "plain.cubin")
+    args, records = ["-arch=sm_80", "k.ptx", "-o"], project.base / name
+    assert project.run("sasswrap-ptxas", *args, "k.cubin", SASSWRAP_REPORT_DIR=records, **variables).stderr == ""
+    (step,) = json.loads(next(records.iterdir()).read_text())["placements"]
+    project.run(project.env["SASSWRAP_PTXAS"], *args, "plain.cubin")
     assert (project / "k.cubin").read_bytes() == (project / "plain.cubin").read_bytes()
     return step["why_local"], step["cause"]
 
@@ -143,6 +147,48 @@ def test_worker_in_a_container(client, server, refused):
     client.check_against_uncached("-c", "k.cu", outputs=["k.o"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "local"),
+    [
+        ("-dc -g", {}),
+        ("-c -G", {"ptxas": "file_time"}),
+        ("-dc -arch=sm_80 -dlto", {}),
+        ("-fatbin --threads=2 -gencode=arch=compute_80,code=[sm_80,sm_86,compute_80]", {}),
+        ("-c -Xcompiler=-march=native", {"host compile": "this_machine"}),
+        ("-c -Xcompiler=--coverage,-frandom-seed=1", {"host compile": "side_outputs"}),
+    ],
+    ids=str,
+)
+def test_modes(client, flags, local):
+    client.write("k.cu", kernel("hot"))
+    client.configure(APPLY * ("-G" not in flags))
+    args = [*flags.split(), "k.cu", "-o", "out"]
+    found = places(client.record(*args))
+    assert ("cicc", ON_A_WORKER) in found and {name: why for name, why in found if why} == local
+    client.check_against_uncached(*args, outputs=["out"])
+
+
+def test_results_are_cleared_from_the_store(client):
+    client.env |= {"SASSWRAP_CACHE_REMOTE_READ_ONLY": 0, "SASSWRAP_CACHE_REMOTE_EXECUTE": 0}
+    client.write("src/m.c", '#define M "good"\n' + SHOW)
+    mark(client)
+    shutil.rmtree(client.cache)
+    assert mark(client) == ("hit", "good")
+    client.run("sasswrap", "cache", "clear", "src/m.c")
+    assert mark(client) == ("miss", "good")
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [(" Pool = cuda, image=docker://a?b=c,", {"Pool": "cuda", "image": "docker://a?b=c"}), ("cuda", None)],
+)
+def test_platform_in_a_variable(monkeypatch, text, wanted):
+    monkeypatch.setenv("SASSWRAP_CACHE_REMOTE_PLATFORM", text)
+    with nullcontext() if wanted else pytest.raises(Error, match="Pool=cuda"):
+        assert CacheSettings(None).remote_platform == wanted
+
+
 def test_clang_device_jobs(client):
     clang = Compiler(client, "clang")
     client.configure(INLINE)
@@ -154,6 +200,18 @@ def test_clang_device_jobs(client):
     assert made == [(client / name).read_bytes() for name in ("wide.o", "wide.d")]
     client.write("inc/empty.h", "const char* day = __DATE__;\n")
     assert places(clang.record(*args))["device", "this_machine"] == 1
+
+
+@pytest.mark.slow
+def test_clang_on_cuda(client):
+    offload.set_up(client)
+    client.configure(offload.marking(client))
+    args = offload.words("CUDA -c k.cu")
+    found = places(client.record(*args, program="sasswrap-clang"))
+    assert ("ptxas", ON_A_WORKER) in found and {why for _, why in found} == {ON_A_WORKER}
+    made = (client / "k.o").read_bytes()
+    client.run("sasswrap-clang", *args, SASSWRAP_NO_CACHE=1)
+    assert made == (client / "k.o").read_bytes() and "OLD" not in offload.marks(client / "k.o")
 
 
 @pytest.mark.slow

@@ -6,11 +6,9 @@ import json
 import os
 import resource
 import socket
-import statistics
 import subprocess
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,7 +18,7 @@ from bench.targets import TARGETS
 from bench.timer import NVCC, ROOT, YIELD, Timer, fresh_timer, print_table
 
 BUILDBOX = ROOT / ".toolkits" / "buildbox"
-ROUNDS = 2
+REMOTE = {"first compile": "", "second compile": "", "third, with `natural-yield` applied": YIELD.format(2)}
 
 
 class Meter:
@@ -75,34 +73,31 @@ def cpu_seconds(timer: Timer, command: list[str], **variables: str) -> float:
 
 
 def main() -> None:
-    seconds, traffic = defaultdict[str, list[float]](list), []
-    plain = [NVCC, *TARGETS, "-c", "sort.cu"]
+    plain, source = [NVCC, *TARGETS, "-c", "sort.cu"], (ROOT / "tests/data/thrust_sort.cu").read_text()
     with fresh_timer() as timer, cluster(timer.folder / "cas") as meter:
-        (timer.folder / "sasswrap.toml").write_text("")
-        timer.env |= {"SASSWRAP_CACHE_REMOTE": meter.url, "SASSWRAP_CACHE_REMOTE_EXECUTE": "1", "no_proxy": "127.0.0.1"}
-        timer.env |= {"SASSWRAP_REPORT_DIR": str(records := timer.folder / "records")}
-        for number in range(2 * ROUNDS):
-            is_patched = number >= ROUNDS
-            (timer.folder / "sasswrap.toml").write_text(YIELD.format(2) * is_patched)
-            source = (ROOT / "tests/data/thrust_sort.cu").read_text() + KERNEL.format(number)
-            (timer.folder / "sort.cu").write_text(source)
-            if not is_patched:
-                seconds["plain nvcc"].append(cpu_seconds(timer, plain))
-            label = "remote, with `natural-yield` applied" if is_patched else "remote"
-            seconds[label].append(cpu_seconds(timer, ["sasswrap", *plain]))
-            placements = json.loads(next(records.iterdir()).read_text())["placements"]
-            if not placements or any(step["why_local"] for step in placements):
-                raise SystemExit(f"The workers did not run every heavy step: {placements}")
-            traffic.append(f"{sum(meter.sent) / 1e6:.0f} MB, {sum(meter.received) / 1e6:.0f} MB")
-            meter.sent.clear()
-            meter.received.clear()
-    medians = {label: statistics.median(values) for label, values in seconds.items()}
-    cells = {
-        f"local CPU time, {label}": f"{value:.1f} s ({value / medians['plain nvcc']:.0%})"
-        for label, value in medians.items()
-    }
-    cells |= {"sent and received, first compile": traffic[0], "sent and received, second compile": traffic[1]}
-    print_table({"thrust_sort.cu, four targets": cells})
+        (timer.folder / "sort.cu").write_text(source)
+        local = cpu_seconds(timer, plain)
+        seconds, sent, received = {"plain nvcc": f"{local:.1f} s"}, dict[str, str](), dict[str, str]()
+        timer.env |= {
+            "SASSWRAP_CACHE_REMOTE": meter.url,
+            "SASSWRAP_CACHE_REMOTE_EXECUTE": "1",
+            "SASSWRAP_CACHE_REMOTE_TIMEOUT": "60",
+            "SASSWRAP_CACHE_REMOTE_EXECUTE_TIMEOUT": "3600",
+            "SASSWRAP_REPORT_DIR": str(records := timer.folder / "records"),
+            "no_proxy": "127.0.0.1",
+        }
+        for number, (label, config) in enumerate(REMOTE.items()):
+            (timer.folder / "sasswrap.toml").write_text(config)
+            (timer.folder / "sort.cu").write_text(source + KERNEL.format(number))
+            used = cpu_seconds(timer, ["sasswrap", *plain])
+            record = json.loads(next(records.iterdir()).read_text())
+            if [step["why_local"] for step in record["placements"]] != [None] * (2 + 2 * len(TARGETS)):
+                raise SystemExit(f"The workers did not run every heavy step: {record['placements']}")
+            seconds[label] = f"{used:.1f} s, {used / local:.0%}"
+            for cells, sizes in ((sent, meter.sent), (received, meter.received)):
+                cells[label] = f"{sum(sizes) / 1e6:.0f} MB"
+                sizes.clear()
+    print_table({"local CPU time": seconds, "sent": sent, "received": received})
 
 
 if __name__ == "__main__":

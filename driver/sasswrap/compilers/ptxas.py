@@ -88,7 +88,7 @@ class Ptxas(Invocation):
         feeds = [self.feed(tool, path, new, source, arch) for path, new in edited.items()]
         if self.has("-ias") or "-" in self.inputs or any(map(os.path.exists, set(self.sources) - set(texts))):
             feeds.append(_TextInNoFile(kind="ptx", source=source, arch=arch))
-        assemble = Command(
+        assemble = _Assemble(
             name="ptxas",
             argv=argv,
             env=env,
@@ -107,6 +107,11 @@ class Ptxas(Invocation):
                 Deliver(inputs=(cubin,), outputs=(output,), stream=None),
             )
         )
+
+
+class _Assemble(Command):
+    def portable(self) -> Portable | None:
+        return None if "-" in self.argv else portable(self.argv, [word.rpartition("=")[2] for word in self.argv])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from sasswrap.graph.child import environment_of
 from sasswrap.watch import harmless, report
 from sasswrap.watch.trace import Trace
 
+TOO_LONG = "a step took over `remote_execute_timeout`"
 _WITH_STATUS = "XxYBRSTL"
 _SET_FOR_THE_WATCHER = report.watched({}, "", "").keys()
 

@@ -15,7 +15,7 @@ from sasswrap.cache.remote.pause import Pause
 from sasswrap.cache.remote.server import Refused, reason_for
 from sasswrap.cache.session import Session
 from sasswrap.cache.workers import packing
-from sasswrap.cache.workers.audit import Returned, audit
+from sasswrap.cache.workers.audit import TOO_LONG, Returned, audit
 from sasswrap.cache.workers.packing import Lessons, Parcel
 from sasswrap.counters import Placement, StaysLocal
 from sasswrap.graph.actions import Command, Portable
@@ -119,6 +119,8 @@ class Cluster:
 
     def _learn_from(self, child: Child) -> None:
         if child.status == 0 and (trace := child.trace(self._session.scratch, self._outputs)):
+            if any(process.is_interpreter for process in trace.processes):
+                return
             read = trace.contents.keys() - trace.dated - set(child.command.inputs)
             program = programs.find(child.command.argv[0], child.env.get("PATH", "")) or ""
             Lessons(self._session.store, program).learn(filter(os.path.isabs, read), trace.variables)
@@ -156,7 +158,7 @@ class Cluster:
                     self._connect().ask_for_capabilities()
                     silences = 0
                 asked = time.monotonic()
-        self._pause.begin("it stopped answering" if silences > 1 else "a step took over `remote_execute_timeout`")
+        self._pause.begin("it stopped answering" if silences > 1 else TOO_LONG)
         for child in self._children:
             child.settle(StaysLocal("server", self._pause.reason or ""))
         if self._channel:

@@ -19,9 +19,9 @@ from sasswrap.cache import key
 from sasswrap.cache.disk import BIG
 from sasswrap.cache.remote.channel import Blobs, Channel, Digest, Failed, digest_of
 from sasswrap.cache.remote.messages import proto
-from sasswrap.cache.remote.server import RETRIES, Refused
+from sasswrap.cache.remote.server import MAX_BYTES, RETRIES, Refused
 from sasswrap.cache.store import Store
-from sasswrap.cache.workers.audit import Returned
+from sasswrap.cache.workers.audit import TOO_LONG, Returned
 from sasswrap.cache.workers.packing import Parcel
 from sasswrap.counters import StaysLocal
 from sasswrap.watch import report
@@ -36,6 +36,15 @@ _EXITS = {
     125: ("worker_failed", "it cannot make the input root its root"),
 }
 _PASSING = ("UNAVAILABLE", "FAILED_PRECONDITION", "NOT_FOUND", "ABORTED")
+_OF_ONE_ACTION = (
+    "INVALID_ARGUMENT",
+    "FAILED_PRECONDITION",
+    "NOT_FOUND",
+    "ABORTED",
+    "INTERNAL",
+    "OUT_OF_RANGE",
+    "DATA_LOSS",
+)
 _SETTLED_SECONDS = 2
 
 
@@ -104,9 +113,17 @@ def ship(parcel: Parcel, channel: Channel, store: Store) -> Returned:
     if not channel.capabilities.execution_capabilities.exec_enabled:
         raise Refused("it has no workers")
     try:
-        root, settings = _lay_out(parcel, store), store.settings
+        return _ship(parcel, channel, store)
     except OSError as error:
         raise StaysLocal("differs", error.filename or "") from None
+    except Failed as failure:
+        if failure.status not in _OF_ONE_ACTION:
+            raise
+        raise StaysLocal("worker_failed", str(failure)) from None
+
+
+def _ship(parcel: Parcel, channel: Channel, store: Store) -> Returned:
+    root, settings = _lay_out(parcel, store), store.settings
     places = [f"{_OURS}/out/{name}" for name in (*_OWN_OUTPUTS, *range(len(parcel.command.outputs)))]
     properties = [proto.Property(name=name, value=value) for name, value in sorted(settings.remote_platform.items())]
     platform = proto.Platform(properties=properties)
@@ -127,6 +144,8 @@ def ship(parcel: Parcel, channel: Channel, store: Store) -> Returned:
     if result.exit_code:
         raise StaysLocal(*_EXITS.get(result.exit_code, ("worker_failed", f"exit status {result.exit_code}")))
     made = {output.path: output for output in result.output_files if output.path in places}
+    if any(output.digest.size_bytes > MAX_BYTES for output in made.values()):
+        raise StaysLocal("worker_failed", "an output is too large")
     contents = dict(zip(made, channel.download(list(made.values())), strict=True))
     events, stdout, stderr, *outputs = map(contents.get, places)
     if None in contents.values() or events is None or stdout is None or stderr is None:
@@ -146,7 +165,9 @@ def _execute(channel: Channel, root: _InputRoot, action: Any, retries: int = RET
         return _execute(channel, root, action, retries - 1)
     if not response.status.code:
         return response.result
-    if (refusal := Failed(response.status.code)).status not in _PASSING or not retries:
+    if (refusal := Failed(response.status.code)).status == "DEADLINE_EXCEEDED":
+        raise Refused(TOO_LONG)
+    if refusal.status not in _PASSING or not retries:
         raise StaysLocal("worker_failed", str(refusal))
     return _execute(channel, root, action, retries - 1)
 
@@ -155,9 +176,14 @@ def _upload(channel: Channel, root: _InputRoot) -> None:
     """All the compiles of a build miss a tool at the same moment. A lock on its file has one of them send it."""
     missing = channel.missing(root.blobs)
     shared = [digest for digest in missing if digest.size_bytes > BIG and digest in root.paths]
-    for digest in shared:
-        with open(root.paths[digest], "rb") as file:
-            with suppress(OSError):
-                fcntl.flock(file, fcntl.LOCK_EX)
-            channel.upload(channel.missing([digest]), root.blobs)
-    channel.upload([digest for digest in missing if digest not in shared], root.blobs)
+    try:
+        for digest in shared:
+            with open(root.paths[digest], "rb") as file:
+                with suppress(OSError):
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                channel.upload(channel.missing([digest]), root.blobs)
+        channel.upload([digest for digest in missing if digest not in shared], root.blobs)
+    except Failed as failure:
+        if failure.status == "INTERNAL":  # A full buildbox says this, and would say it to every step.
+            raise Refused(f"it took no upload, with {failure}") from None
+        raise
