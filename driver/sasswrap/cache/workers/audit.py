@@ -58,6 +58,8 @@ def _as_if_here(parcel: Parcel, events: Events) -> Iterator[tuple[str, str, str]
         kind = head[0]
         if kind in "WFN":
             own.add(os.path.abspath(detail if kind == "N" else subject))
+        elif kind == "w":  # It has the signature of the worker's copy of an output.
+            continue
         elif kind == "V":
             is_same = parcel.env.get(subject) == env.get(subject)
             if not (is_same or subject in _SET_FOR_THE_WATCHER or is_harmless_variable(subject)):

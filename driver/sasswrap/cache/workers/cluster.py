@@ -179,7 +179,7 @@ class Cluster:
             if portable.speaks_by_locale and (outcome.stdout or outcome.stderr):
                 raise StaysLocal("messages", "they depend on the locale")
             for path, data in outcome.outputs.items():
-                files.write_output(path, data)
+                _write(path, data, trace)
         except StaysLocal as why:
             self._returned[command] = why
         except (OSError, ValueError, LookupError) as error:  # The tool has its own words for a file it cannot write.
@@ -188,3 +188,11 @@ class Cluster:
             self._session.tally.placements.append(Placement(command.name))
             return trace, outcome
         return None
+
+
+def _write(path: str, data: bytes, trace: Trace) -> None:
+    """The trace gets the file's signature, as from a tool, so that nothing is kept if another call writes over it."""
+    files.write_output(path, data)
+    signature = files.signature_of(path)
+    is_ours = os.path.isfile(path) and files.read(path) == data
+    trace.changes.note("w", os.path.abspath(path), "f" + signature * is_ours)
