@@ -53,15 +53,19 @@ def _interrupt(number: int, _frame: object) -> None:
     raise Interrupted(number)
 
 
-def start_thread(work: Callable[[], object]) -> None:
-    """The process does not wait for it. It takes no signal, so each one wakes the main thread or waits for it."""
+def start_thread(work: Callable[[], object]) -> int | None:
+    """The process does not wait for it. It takes no signal, so each one wakes the main thread or waits for it.
+
+    Returns the kernel's id for it.
+    """
     import threading
 
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
-        threading.Thread(target=work, daemon=True).start()
+        (thread := threading.Thread(target=work, daemon=True)).start()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    return thread.native_id
 
 
 def die_by(number: int) -> NoReturn:

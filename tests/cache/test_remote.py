@@ -1,5 +1,6 @@
 """A team's cache on nginx, Redis and MinIO, and on servers that are slow, dead or lying."""
 
+import base64
 import os
 import shutil
 import socket
@@ -8,6 +9,9 @@ import sys
 import pytest
 
 from sasswrap.cache import entry
+from sasswrap.cache.remote.client import Remote
+from sasswrap.cache.store import Store
+from sasswrap.config.settings import CacheSettings
 from support import servers
 from support.project import APPLY, SHOW, kernel, mark
 from support.servers import SECRET
@@ -23,6 +27,7 @@ def nginx(tmp_path_factory):
 @pytest.fixture
 def team(project):
     project.env |= servers.CLOSED | {"SASSWRAP_LOG": project.base / "log"}
+    project.env["SASSWRAP_CACHE_REMOTE_TIMEOUT"] = 600  # The machine may be busy.
     project.write("src/m.c", '#define M "good"\n' + SHOW)
     return project
 
@@ -59,7 +64,7 @@ def remote_stats(project, **variables):
 
 def test_teammate_builds_with_no_compiler(connected, spy):
     project, wrong_secret = connected
-    project.watch(spy).env["SASSWRAP_CACHE_REMOTE_TIMEOUT"] = 60  # The machine may be busy.
+    project.watch(spy)
     for root in ("ann", "bob"):
         project.write(f"{root}/k.cu", kernel("hot"))
         project.write(f"{root}/sasswrap.toml", '[cache]\nbase_dir = "."\n' + APPLY)
@@ -132,11 +137,9 @@ def flood(handler):
         handler.wfile.write(bytes(1 << 20))
 
 
-MISBEHAVIOUR = {
-    "hangs": hang,
-    "trickles": trickle,
+SLOWNESS = {"hangs": hang, "trickles": trickle}
+MISBEHAVIOUR = SLOWNESS | {
     "floods": flood,
-    "dawdles": lambda handler: handler.server.closing.wait(0.7) or handler.answer(404),
     "breaks": lambda handler: handler.answer(500),
     "redirects": lambda handler: handler.answer(307, Location="/elsewhere"),
 }
@@ -144,30 +147,61 @@ MISBEHAVIOUR = {
 
 @pytest.mark.parametrize("how", MISBEHAVIOUR)
 def test_bad_server_is_waited_for_once(team, how):
-    with servers.web_server(MISBEHAVIOUR[how]) as server:
-        team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 1\nremote_read_only = true')
-        assert mark(team) == ("miss", "good")
-        first = list(server.requests)
-        assert 1 <= len(set(first)) <= 2 and ("GET", "/elsewhere") not in first
-        assert [team.wrap("-c", "src/m.c", f"-DN={number}").stderr for number in range(2)] == ["", ""]
-        assert server.requests == first
-        for pause in team.cache.glob("remote-pause-*"):  # The next build, some minutes later.
-            os.utime(pause, (1, 1))
-        mark(team, "-DN=2")
-        assert server.requests != first
+    """Each call has a login of its own, as a request can arrive after the call that gave up on it has ended."""
+    callers = set()
+
+    def behave(handler):
+        callers.add(base64.b64decode(handler.headers["Authorization"].split()[1]).decode())
+        MISBEHAVIOUR[how](handler)
+
+    def compile_as(name):
+        team.write("netrc", f"machine 127.0.0.1 login {name} password x")
+        assert team.wrap("-c", "src/m.c", f"-D{name}", NETRC=team / "netrc").stderr == ""
+
+    with servers.web_server(behave) as server:
+        team.env |= {"SASSWRAP_CACHE_REMOTE_TIMEOUT": None} if how in SLOWNESS else {}
+        team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 0.5\nremote_read_only = true')
+        compile_as("first")
+        (pause,) = team.cache.glob("remote-pause-*")
+        compile_as("second")
+        os.utime(pause, (1, 1))  # The next build, some minutes later.
+        compile_as("third")
+        assert remote_stats(team)["errors"] == 2 and "second:x" not in callers
+        assert ("GET", "/elsewhere") not in server.requests
 
 
-def test_slow_server_that_stays_in_time_is_waited_for_once(team):
-    with servers.web_server(lambda handler: handler.server.closing.wait(1.2) or handler.answer(404)) as server:
-        assert [mark(team, f"-DN={n}", SASSWRAP_CACHE_REMOTE=server.url) for n in range(3)] == [("miss", "good")] * 3
-        assert len({path for method, path in server.requests if method == "GET"}) == 2
+@pytest.fixture
+def remote_at(tmp_path, monkeypatch):
+    """Makes one call's view of a server, with no compile whose time would add to the wait."""
+    for name, value in servers.CLOSED.items():
+        monkeypatch.setenv(name, value) if value else monkeypatch.delenv(name, raising=False)
+
+    def connect(url, seconds):
+        settings = CacheSettings(None)
+        settings.dir, settings.remote, settings.remote_timeout = str(tmp_path), url, seconds
+        return Remote(Store(settings))
+
+    return connect
 
 
-def test_hanging_upload_is_waited_for_once(team):
-    with servers.web_server(lambda h: h.answer(404) if h.command == "GET" else hang(h)) as server:
-        team.configure(f'[cache]\nremote = "{server.url}"\nremote_timeout = 2')
-        assert [mark(team, f"-DN={number}") for number in range(3)] == [("miss", "good")] * 3
-        assert len({path for method, path in server.requests if method == "PUT"}) == 1
+@pytest.mark.parametrize(("lookups", "was_useful"), [(1, False), (4, True)])
+def test_slow_server_that_answers_in_time_is_waited_for_once(remote_at, lookups, was_useful):
+    with servers.web_server(lambda handler: handler.server.closing.wait(0.8) or handler.answer(404)) as server:
+        for name in ("first", "second"):
+            remote = remote_at(server.url, 1.5)
+            for _ in range(lookups):
+                remote.get(name)
+            remote.finish(was_useful)
+            assert remote.trouble and ("GET", "/second") not in server.requests
+
+
+def test_hanging_upload_is_waited_for_once(remote_at):
+    with servers.web_server(hang) as server:
+        for name in ("first", "second"):
+            remote = remote_at(server.url, 0.5)
+            remote.send(lambda connection, name=name: connection.put(name, []))
+            remote.finish(was_useful=False)
+            assert remote.trouble.startswith("is not written to") and remote.errors == (name == "first")
 
 
 @pytest.mark.parametrize("scheme", ["redis", "s3"])
@@ -209,11 +243,11 @@ class Shelf(dict):
 
 @pytest.mark.parametrize("fault", [429, "hang up"])
 def test_passing_errors_lose_nothing(team, fault):
-    """Every other request fails."""
+    """Each request fails once before it is served."""
     shelf = Shelf()
 
     def behave(handler):
-        if len(handler.server.requests) % 2 == 0:
+        if handler.server.requests.count((handler.command, handler.path)) % 2 == 0:
             shelf(handler)
         elif fault != "hang up":
             handler.answer(fault)

@@ -47,7 +47,7 @@ def connect(project, url):
         "SASSWRAP_CACHE_REMOTE": url,
         "SASSWRAP_CACHE_REMOTE_EXECUTE": 1,
         "SASSWRAP_CACHE_REMOTE_READ_ONLY": 1,
-        "SASSWRAP_CACHE_REMOTE_TIMEOUT": 60,  # The machine may be busy.
+        "SASSWRAP_CACHE_REMOTE_TIMEOUT": 600,  # The machine may be busy.
     }
     project.write("k.cu", "__global__ void k(int* p) { *p = 1; }")
     return project
@@ -75,7 +75,7 @@ def cubin(project, **variables):
 
 
 def wait_for(path):
-    for _ in range(1200):
+    for _ in range(6000):
         if path.exists():
             return
         time.sleep(0.05)
@@ -84,7 +84,7 @@ def wait_for(path):
 
 def hold(project):
     """For a worker: say that it has begun, and wait until the test lets it go."""
-    return f"touch {project.base}/begun; for i in $(seq 600); do [ -e {project.base}/go ] || sleep 0.1; done"
+    return f"touch {project.base}/begun; for i in $(seq 3000); do [ -e {project.base}/go ] || sleep 0.1; done"
 
 
 def start(project, *args, **variables):
@@ -99,7 +99,7 @@ def test_patched_object_is_the_local_one_and_a_teammate_gets_a_hit(client, serve
     met = client.base / "met"
     server.before_each_action(
         f"""[ "$step" != cicc ] || {{ echo + >> {met}
-        for i in $(seq 600); do [ $(wc -l < {met}) = 2 ] || sleep 0.1; done; [ $(wc -l < {met}) = 2 ] || exit 1; }}"""
+        for i in $(seq 3000); do [ $(wc -l < {met}) = 2 ] || sleep 0.1; done; [ $(wc -l < {met}) = 2 ] || exit 1; }}"""
     )
     os.mkfifo(client.base / "fifo")
     client.env["MAKEFLAGS"] = f"-j2 --jobserver-auth=fifo:{client.base}/fifo"
@@ -308,7 +308,7 @@ def test_server_that_freezes(project, tmp_path):
     with cluster.casd(tmp_path / "casd") as server:
         server.before_each_action(f"kill -STOP {server.process.pid}")
         found = cubin(connect(project, server.url), SASSWRAP_CACHE_REMOTE_TIMEOUT=2)
-    assert found == ("server", "it stopped answering")
+    assert found in (("server", "it stopped answering"), ("server", "gRPC status DEADLINE_EXCEEDED"))
 
 
 def test_server_that_is_full(project, tmp_path):

@@ -19,6 +19,7 @@ from sasswrap.cache.store import Store
 from sasswrap.config.settings import REMOTES
 
 _TOO_SLOW = "it was too slow"
+_NO_ANSWER = Refused(_TOO_SLOW)
 _PROBE = files.digest(b"sasswrap probe")
 _KEPT_IN_HAND = 2 / 3
 _SHARE_OF_COMPILE_TIME = 0.25
@@ -76,7 +77,14 @@ class _Worker:
         self.connection = Connection(connect)
         self.jobs: SimpleQueue[Callable[[Connection], Any]] = SimpleQueue()
         self.results: SimpleQueue[Any] = SimpleQueue()
-        process.start_thread(self._work)
+        self._thread = process.start_thread(self._work)
+
+    def seconds_held_up(self) -> float:
+        """How long the thread has waited for a processor, as it does on a machine that a build keeps busy."""
+        try:
+            return int(files.read(f"/proc/self/task/{self._thread}/schedstat").split()[1]) / 1e9
+        except (OSError, ValueError, IndexError):
+            return 0
 
     def _work(self) -> None:
         while True:
@@ -159,15 +167,17 @@ class Remote:
         return True
 
     def _wait(self, use: Pause) -> Any:
-        start = time.monotonic()
-        try:
-            result = self._workers[use].results.get(timeout=max(0, self._allowance))
-        except Empty:
-            result = Refused(_TOO_SLOW)
-        self._allowance -= time.monotonic() - start
-        if not isinstance(result, Exception):
-            return result
-        return self._fail(use, reason_for(result))
+        """The time that this machine had no processor to spare is not held against the server."""
+        worker = self._workers[use]
+        while True:
+            start, held_up = time.monotonic(), worker.seconds_held_up()
+            try:
+                result = worker.results.get(timeout=max(0, self._allowance))
+            except Empty:
+                result = _NO_ANSWER
+            self._allowance -= max(0, time.monotonic() - start - max(0, worker.seconds_held_up() - held_up))
+            if result is not _NO_ANSWER or self._allowance <= 0:
+                return self._fail(use, reason_for(result)) if isinstance(result, Exception) else result
 
     def _fail(self, use: Pause, reason: str) -> None:
         self.errors += 1
