@@ -7,6 +7,12 @@ from typing import NamedTuple
 HIT = "hit"
 MISS = "miss"
 
+RETIRED = {
+    "computed_probe": "the operand of a __has_include is a macro",
+    "shell_expansion": "the shell expands a variable or a command in an argument",
+    "unknown_host_compiler": "the host compiler does not tell its header search path",
+}
+"""Version 0.1.0 counted these reasons, and its counters and records are still read."""
 REASONS = {
     "query": "a query such as -E, -M or --version, a probe by CMake, or a compile with no device code",
     "link": "a host link or an archive; the actions before it are cached",
@@ -24,10 +30,7 @@ REASONS = {
     "incomplete_output": "a tool left an output cut short, as on a full disk",
     "input_changed": "an input changed during the compile",
     "store_failed": "the cache could not be written",
-    # Version 0.1.0 counted these three, and its counters and records are still read.
-    "computed_probe": "the operand of a __has_include is a macro",
-    "shell_expansion": "the shell expands a variable or a command in an argument",
-    "unknown_host_compiler": "the host compiler does not tell its header search path",
+    **RETIRED,
 }
 OF_SOME_ACTIONS = ("link", "this_machine")
 """A command line that has one of these reasons still has actions that are cached."""

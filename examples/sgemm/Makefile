@@ -1,6 +1,6 @@
 NVCC = nvcc
 CC = $(NVCC)
-ARCHS = 80 90 120
+ARCHS ?= 80 90 120
 CFLAGS = -O3 $(foreach sm,$(ARCHS),-gencode arch=compute_$(sm),code=sm_$(sm))
 OBJECTS = main.o sgemm.o
 

@@ -86,7 +86,7 @@ def _properties(value: object) -> dict[str, str]:
     return {name: str(text).lower() if isinstance(text, bool) else str(text) for name, text in value.items()}
 
 
-_CACHE_KEYS: dict[str, Callable[[object], object]] = {
+KEYS: dict[str, Callable[[object], object]] = {
     "dir": _text,
     "max_size": parse_size,
     "read_only": _switch,
@@ -128,15 +128,15 @@ class CacheSettings:
         home = os.environ.get("XDG_CACHE_HOME", "")
         self.dir = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "sasswrap")
         if document:
-            for key, value in document.section("cache", _CACHE_KEYS).items():
+            for key, value in document.section("cache", KEYS).items():
                 try:
-                    parsed = _CACHE_KEYS[key](value)
+                    parsed = KEYS[key](value)
                     setattr(self, key, document.resolve(str(parsed)) if key in _FILES else parsed)
                 except ValueError as wanted:
                     raise document.error(("cache", key), f"{key} must be {wanted}.") from None
             self.dir = document.resolve(self.dir)
             self.base_dir = list(map(document.resolve, self.base_dir))
-        for key, parse in _CACHE_KEYS.items():
+        for key, parse in KEYS.items():
             if text := os.environ.get(name := f"SASSWRAP_CACHE_{key.upper()}"):
                 try:
                     setattr(self, key, parse(text))
