@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check",
         action="store_true",
-        help="exit 1 if anything was flagged or failed, a required block was idle or declined, or nothing is on record",
+        help="exit 1 if anything was flagged or failed, a required block was not met, or nothing is on record",
     )
     parser.add_argument(
         "--html", nargs="?", const="", metavar="FILE", help=f"write one page (default: to a pipe, or else {_PAGE})"
