@@ -86,6 +86,19 @@ def test_the_cutlass_schedule_comes_without_its_name(chip):
         assert judge.code(grafted) == judge.code(base) | {name: code} and b"alias_cutlass" not in grafted
 
 
+@pytest.mark.parametrize("toolkit", ["13", "12.9"])
+@pytest.mark.parametrize("name", ["hot", "last"])
+def test_a_module_that_uses_tensor_memory_is_understood(toolkit, name):
+    allocate = ".shared .b32 slot; tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [slot], 32;"
+    ptx = with_directive(module(), name, body=allocate).replace(b"sm_80", b"sm_100a")
+    base, donor, wanted = (
+        assemble(text, "sm_100a", *flags, toolkit=toolkit)[0]
+        for text, flags in ((ptx, []), (ptx, [CAP]), (with_directive(ptx, "hot", ".maxnreg 24"), []))
+    )
+    assert writer.write(reader.read(base)) == base
+    assert contents(graft(base, donor, ["hot"])) == contents(wanted) != contents(base)
+
+
 def test_a_module_whose_kernels_are_all_moved_is_the_donor():
     base, donor = (assemble(module(), "sm_90", *flags)[0] for flags in ([], [CAP]))
     assert graft(base, donor, ["first", "hot", "talks", "last"]) == donor

@@ -12,6 +12,7 @@ from sasswrap.containers import cubin, elf
 from sasswrap.errors import Damaged, Error
 
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_INFO_LINK, SHF_MERCURY = 1, 2, 4, 0x40, 0x10000000
+_SHT_CUDA_RESERVED_SHARED = 0x70000015
 _SHN_LORESERVE = 0xFF00
 _PT_LOAD, _PT_PHDR = 1, 6
 _PF_X, _PF_W, _PF_R = 1, 2, 4
@@ -43,10 +44,12 @@ class Section:
     """Zeros before it beyond what its alignment needs."""
     spare_memory: int = 0
     """What the segment that it starts claims beyond its sections."""
+    is_size_only: bool = False
+    """Only some versions of ptxas give reserved shared memory bytes in the file."""
 
     @property
     def has_contents(self) -> bool:
-        return self.type not in (elf.SHT_NULL, elf.SHT_NOBITS)
+        return self.type not in (elf.SHT_NULL, elf.SHT_NOBITS) and not self.is_size_only
 
 
 @dataclass(frozen=True)
@@ -94,10 +97,14 @@ def read(data: bytes) -> Layout:
 
 def _read_sections(data: bytes, table: int) -> Iterator[Section]:
     position, places = _HEADER.size, dict[tuple[int, int], str]()
-    for index, name in enumerate(section.name for section in elf.Elf(data).sections):
+    listed = elf.Elf(data).sections
+    for index, name in enumerate(section.name for section in listed):
         row = _SECTION.unpack_from(data, table + index * _SECTION.size)
         name_offset, kind, flags, _, offset, size, link, info, alignment, entry_size = row
         section = Section(name, name_offset, kind, flags, link, info, alignment, entry_size, b"", size)
+        if kind == _SHT_CUDA_RESERVED_SHARED:
+            starts = (table, *(later.offset for later in listed[index + 1 :]))
+            section = replace(section, is_size_only=any(offset <= start < offset + size for start in starts))
         if max(offset + size * section.has_contents, alignment) > len(data):
             raise Damaged(f"section {name} lies outside the file")
         if section.has_contents:
