@@ -38,6 +38,7 @@ extern "C" __global__ void __launch_bounds__(256) reduction(int k, const float* 
 }
 """
 SPILL = r'asm volatile(".pragma \"enable_smem_spilling\";");'
+OVERRIDE = ["-override-directive-values", "-maxrregcount=100"]
 LOADS = b""".version 8.8
 .target %s
 .address_size 64
@@ -234,3 +235,32 @@ def test_the_flags_of_the_command_count_where_they_are_known():
 
     assert ["would refuse" in reasons(LaunchBounds(256, 4, True), flag) for flag in ("-O2", "-c")] == [False, True]
     assert "would override ptxas's -dlcm" in reasons(CacheHints("no_allocate"), "--def-load-cache", "cg")
+
+
+@pytest.mark.parametrize(
+    ("config", "flags", "outcome"),
+    [
+        (block("launch-bounds", max_threads=256, min_blocks=9), ["-w"], "declined"),
+        (block("launch-bounds", max_threads=1024), ["--disable-warnings", "-Werror", "-warn-spills"], "rewrote"),
+        (block("launch-bounds", max_threads=1024), OVERRIDE, "declined"),
+        (block("max-registers", max_registers=48), OVERRIDE, "declined"),
+        (block("max-registers", max_registers=48), OVERRIDE[:1], "rewrote"),
+    ],
+)
+def test_no_flag_of_the_command_hides_that_ptxas_ignores_a_limit(project, config, flags, outcome):
+    project.write("k.ptx", module())
+    project.configure(config + 'fn = "hot"')
+    record = project.record("-arch=sm_90", *flags, "k.ptx", "-o", "k.cubin", program="sasswrap-ptxas")
+    assert [finding["outcome"] for finding in record["findings"]] == [outcome]
+    is_plain = judge.code((project / "k.cubin").read_bytes()) == judge.code(assemble(module(), "sm_90", *flags)[0])
+    assert is_plain == (outcome == "declined")
+
+
+def test_a_cap_that_one_instruction_cannot_meet_is_declined_for_that_kernel_alone(tmp_path):
+    sums = ", ".join(f"d{n}" for n in range(32))
+    product = f"wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {{{sums}}}, a, a, 1, 1, 1, 0, 0;"
+    body = f".reg .f32 d<32>; .reg .b64 a; mov.b64 a, %clock64; {product} st.global.f32 [a], d0;"
+    ptx = with_directive(module(), "dynamic", body=body).replace(b"sm_80", b"sm_90a")
+    patched, found = apply(tmp_path, ptx, block("max-registers", max_registers=32))
+    assert found["dynamic"][0] == "declined" and "Insufficient registers" in found["dynamic"][1]
+    assert assemble(patched, "sm_90a")[1]["hot"][0] == 32

@@ -103,6 +103,8 @@ def test_report_mode_changes_nothing_and_tells_what_would_come(project):
     assert "-> 24 registers" in findings[0]["message"] and "no-such-flag" in findings[2]["message"]
     project.configure(options(flags=["--no-such-flag"]))
     assert "ptxas refuses those options: Unknown option '-no-such-flag'" in project.fails(*PTXAS)
+    project.configure(options(flags=["-maxrregcount"]))
+    assert "a flag lacks its value" in project.fails(*PTXAS)
 
 
 def test_the_schedule_can_be_switched_for_a_kernel_that_the_command_names(project):

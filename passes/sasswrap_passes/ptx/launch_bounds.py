@@ -6,7 +6,7 @@ from typing import Any
 
 from sasswrap.api import Decline, Function, ModulePass, OptionError, Selection, figures_of, occupancy_of
 from sasswrap.api.ptx import PtxFunction, PtxModule, refusals
-from sasswrap_passes.ptx.limits import SETS_ITS_REGISTERS, registers_for, sets_its_registers
+from sasswrap_passes.ptx.limits import OVERRIDDEN, SETS_ITS_REGISTERS, is_overridden, registers_for, sets_its_registers
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class LaunchBounds(ModulePass):
 
     def run(self, module: PtxModule, selection: Selection) -> Iterator[tuple[PtxFunction, str | Decline]]:
         before = module.copy()
-        reasons = {function.name: self._objection(function) for function in selection.functions}
+        reasons = {function.name: self._objection(module, function) for function in selection.functions}
         for function in selection.functions:
             if not reasons[function.name]:
                 self._edit(function)
@@ -58,7 +58,7 @@ class LaunchBounds(ModulePass):
             elif self.spill_to_shared and figures["spills"] != 0:
                 raise Decline(f"{kernel.name} spills, and that does not show whether it may spill to shared memory")
 
-    def _objection(self, function: PtxFunction) -> str:
+    def _objection(self, module: PtxModule, function: PtxFunction) -> str:
         """What ptxas would take without a word, though it is wrong or does harm."""
         own, wanted = function.max_threads, self.max_threads
         if not (own or wanted) and (self.min_blocks or self.spill_to_shared):
@@ -68,6 +68,8 @@ class LaunchBounds(ModulePass):
         if function.required_threads and wanted and wanted < function.required_threads:
             return f"it requires blocks of {function.required_threads} threads"
         is_new = wanted not in (None, own) or self.min_blocks not in (None, function.min_blocks)
+        if is_new and is_overridden(module):
+            return OVERRIDDEN
         return SETS_ITS_REGISTERS if is_new and function.has_instruction("setmaxnreg") else ""
 
     def _edit(self, function: PtxFunction) -> None:

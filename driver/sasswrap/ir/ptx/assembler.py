@@ -13,6 +13,7 @@ from pathlib import Path
 from sasswrap.compilers import locate
 from sasswrap.containers.image import Image
 from sasswrap.errors import Error
+from sasswrap.ir.ptx import options
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Assembly:
             kind, _, message = line.partition(" : ")
             if kind.split()[-1:] in (["error"], ["fatal"]):
                 return message.strip().rstrip(".")
+        if self.messages.lstrip().startswith("Usage"):
+            return "it found no input, as when a flag lacks its value"
         return " ".join(self.messages.split())[-200:] or "it failed with no message"
 
 
@@ -40,7 +43,7 @@ class Assembler:
     @classmethod
     def of(cls, image: Image) -> Assembler:
         """The ptxas that will compile this PTX, as far as that is known. Raises `Error` if there is none."""
-        return cls(image.toolchain or find_ptxas(), image.arch, flags_of(image))
+        return cls(image.toolchain or find_ptxas(), image.arch, _with_warnings(flags_of(image)))
 
     def with_flags(self, *flags: str) -> Assembler:
         return replace(self, flags=(*self.flags, *flags))
@@ -79,6 +82,14 @@ def find_ptxas(configured: str | None = None, nvcc: str | None = None) -> str:
 def flags_of(image: Image) -> tuple[str, ...]:
     """An image's `llvm_options` are those of its `toolchain`. For PTX they lack the chip, the input and the output."""
     return image.llvm_options or ((f"-maxrregcount={image.max_registers}",) if image.max_registers else ())
+
+
+def _with_warnings(flags: tuple[str, ...]) -> tuple[str, ...]:
+    """Only a warning tells that ptxas ignores a directive. One that the command hides must not become an error."""
+    parsed = list(options.parse(flags))
+    if all(flag.name != "w" for flag in parsed):
+        return flags
+    return tuple(word for flag in parsed if flag.name not in ("w", "Werror") for word in flag.words)
 
 
 def programs(image: Image) -> list[str]:
