@@ -109,6 +109,32 @@ def test_a_size_frees_a_kernel_with_calls_and_cannot_be_raised_again(project):
     assert "at most 256 threads" in apply(project.dir, patched, config.replace("256", "512"))[1]["hot"][1]
 
 
+def test_waves_that_the_block_or_the_source_states_outlast_a_new_size(project):
+    def waves(data, **options):
+        patched, _ = apply(project.dir, data, block("amd-attributes", fn="hot", max_threads=256, **options))
+        project.write("patched.bc", patched)
+        text = project.run(amd.llvm_tool("llvm-dis"), "patched.bc", "-o", "-").stdout
+        group = re.search(r"@hot\(.* (#\d+)", text)[1]
+        return re.findall(rf'attributes {group} = .*waves-per-eu"="(.*?)"', text)
+
+    data = ir(project, own="amdgpu_waves_per_eu(4, 8)")
+    assert waves(data, waves_per_eu=[4, 8]) == ["4,8"]
+    if int(re.search(r"version (\d+)", project.run(amd.CLANG, "--version").stdout)[1]) > 21:
+        assert waves(data) == ["4,8"]
+
+
+def test_atomics_that_stay_in_a_callee_are_told(project):
+    clang = compiler(project)
+    callee = "__attribute__((noinline)) void add(float* p) { __hip_atomic_fetch_add(p, 1.f, __ATOMIC_RELAXED, 4); }"
+    caller = "void sum(float* p) { add(p); }"
+    project.write("k.hip", amd.PRELUDE + f'extern "C" {{ __device__ {callee} __global__ {caller} }}')
+    clang.plain(*DEVICE, "-emit-llvm", "-o", "k.bc")
+    data, config = (project / "k.bc").read_bytes(), block("amd-attributes", unsafe_fp_atomics=True, allow_inexact=True)
+    outcome, reason = apply(project.dir, data, config + 'fn = "sum"')[1]["sum"]
+    assert outcome == "declined" and "the FP atomics of add" in reason
+    assert apply(project.dir, data, config)[1] == {"add": ("rewrote", ""), "sum": ("unchanged", "")}
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

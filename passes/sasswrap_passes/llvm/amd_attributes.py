@@ -19,7 +19,9 @@ _ATTRIBUTES = {
     "unsafe_fp_atomics": "amdgpu-unsafe-fp-atomics",
 }
 _FIRST_WITH_ATOMIC_METADATA = 20
+_LAST_TO_INFER_WAVES = 21
 _FLOAT_ATOMIC = r"atomicrmw (?:volatile )?f(?:add|sub|max|min)\w* "
+_SAFE_ATOMIC = rf"{_FLOAT_ATOMIC}(?!.*!amdgpu\.ignore\.denormal\.mode)"
 _FLOAT_ADDITION = r"atomicrmw (?:volatile )?fadd .*, float "
 _SIMDS = 4
 
@@ -75,12 +77,16 @@ class AmdAttributes(ModulePass):
         made, idle = _trial(module, wanted)
         for function, settings in wanted.items():
             reasons[function] = self._ignored(module, function, settings, made.get(function.name), idle[function])
+        missed = _atomics_in_callees(module, selection) if self.unsafe_fp_atomics else {}
         _edit(module, {f: _without(wanted[f], *idle[f]) for f in wanted if not reasons[f]})
         for function in selection.functions:
             if reasons[function]:
                 yield function, Decline(reasons[function])
             elif function in wanted:
-                yield function, _describe(made[function.name], idle[function])
+                parts = (_describe(made[function.name], idle[function]), missed.get(function.name))
+                yield function, "; ".join(filter(None, parts))
+            elif function.name in missed:
+                yield function, Decline(missed[function.name])
 
     def _objection(self, function: LlvmFunction) -> str:
         if not function.arch.startswith("gfx"):
@@ -94,18 +100,18 @@ class AmdAttributes(ModulePass):
 
     def _settings(self, function: LlvmFunction) -> _Settings:
         """Those that the function does not have yet."""
-        lacks_atomics = re.search(rf"{_FLOAT_ATOMIC}(?!.*!amdgpu\.ignore\.denormal\.mode)", function.definition)
+        lacks_atomics = re.search(_SAFE_ATOMIC, function.definition)
         values = {
             "max_threads": function.is_kernel and self.max_threads and f"{_size(function)[0]},{self.max_threads}",
             "waves_per_eu": function.is_kernel and ",".join(map(str, self._waves)),
             "scheduler": self.scheduler,
             "unsafe_fp_atomics": self.unsafe_fp_atomics and lacks_atomics and "true",
         }
-        return {
-            option: value
-            for option, value in values.items()
-            if isinstance(value, str) and value and value != function.attribute(_ATTRIBUTES[option])
-        }
+        wanted = {option: value for option, value in values.items() if isinstance(value, str) and value}
+        lacking = {option for option, value in wanted.items() if value != function.attribute(_ATTRIBUTES[option])}
+        if "max_threads" in lacking:  # A new size takes away waves that look inferred, unless they are set with it.
+            lacking.add("waves_per_eu")
+        return {option: value for option, value in wanted.items() if option in lacking}
 
     def _ignored(
         self, module: LlvmModule, function: LlvmFunction, settings: _Settings, made: Generated | None, idle: list[str]
@@ -140,6 +146,22 @@ def _implied_waves(function: LlvmFunction, threads: int) -> int:
     return -(-threads // (wave_size * _SIMDS))
 
 
+def _atomics_in_callees(module: LlvmModule, selection: Selection) -> dict[str, str]:
+    """A remark for each function that calls one which is not selected, and whose FP atomics therefore stay."""
+    from sasswrap.api.graphs import reverse_postorder
+    from sasswrap.api.llvm import uses
+
+    selected = {function.name for function in selection.functions}
+    callers = {name: [use.user for use in some if use.user and use.is_call] for name, some in uses(module).items()}
+    return {
+        caller: f"the FP atomics of {callee.name}, which it calls, stay safe unless the block selects that too"
+        for callee in module.functions
+        if callee.name not in selected and re.search(_SAFE_ATOMIC, callee.definition)
+        if callee.attribute(_ATTRIBUTES["unsafe_fp_atomics"]) != "true"
+        for caller in reverse_postorder(callee.name, callers)
+    }
+
+
 def _without(settings: _Settings, *options: str) -> _Settings:
     return {option: value for option, value in settings.items() if option not in options}
 
@@ -154,7 +176,8 @@ def _edit(module: LlvmModule, wanted: dict[LlvmFunction, _Settings]) -> None:
         changes[function.name] = {_ATTRIBUTES[option]: value for option, value in settings.items()}
         # LLVM 19 writes down the waves that the old size implies, and they would still hold the kernel to it.
         inferred = f"{_implied_waves(function, _size(function)[1])},"
-        if "max_threads" in settings and (function.attribute(_ATTRIBUTES["waves_per_eu"]) or "").startswith(inferred):
+        is_inferred = (function.attribute(_ATTRIBUTES["waves_per_eu"]) or "").startswith(inferred)
+        if "max_threads" in settings and is_inferred and module.version <= _LAST_TO_INFER_WAVES:
             changes[function.name].setdefault(_ATTRIBUTES["waves_per_eu"], None)
     module.set_attributes(changes)
     module.add_metadata(atomics, _FLOAT_ATOMIC, "amdgpu.no.fine.grained.memory")
