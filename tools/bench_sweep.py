@@ -19,11 +19,11 @@ from sasswrap.tuning.sweep import session
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def seconds(commands: Sequence[Sequence[str | Path]]) -> tuple[float, float]:
+def seconds(commands: Sequence[Sequence[str | Path]], check: bool) -> tuple[float, float]:
     """On the clock, and of CPU time."""
     start, used = time.perf_counter(), sum(os.times()[2:4])
     for command in commands:
-        subprocess.run(command, capture_output=True, check=False)
+        subprocess.run(command, capture_output=True, check=check)
     return time.perf_counter() - start, sum(os.times()[2:4]) - used
 
 
@@ -36,7 +36,7 @@ def ptxas_runs(ptx: Path, chosen: Filter, folder: Path) -> list[list[str | Path]
         descriptor, source = tempfile.mkstemp(".ptx", dir=folder)
         with open(descriptor, "wb") as file:
             file.write(text)
-        flags = [f"-arch={assembler.arch}", *assembler.flags, "-e", *kernels]
+        flags = [f"-arch={assembler.arch}", *assembler.flags, "-e", ",".join(kernels)]
         commands.append([assembler.program, *flags, source, "-o", folder / "out.cubin"])
         return real(assembler, text, kernels)
 
@@ -59,7 +59,8 @@ def main() -> None:
             subprocess.run([nvcc, "-ptx", ROOT / "examples" / "sgemm" / "sgemm.cu", "-o", ptx], check=True)
         runs = ptxas_runs(ptx, Filter([options.fn], [options.sm]), Path(temporary))
         sweep: list[str | Path] = ["sasswrap", "sweep", ptx, "--fn", options.fn, "--sm", options.sm]
-        rounds = [(*seconds([sweep]), *seconds(runs)) for _ in range(options.rounds)]
+        # ptxas may refuse a setting, but a sweep that fails has no time worth telling.
+        rounds = [(*seconds([sweep], check=True), *seconds(runs, check=False)) for _ in range(options.rounds)]
     whole, whole_cpu, serial, serial_cpu = map(statistics.median, zip(*rounds, strict=True))
     cores = len(os.sched_getaffinity(0))
     print(f"{len(runs)} runs of ptxas take {serial:.2f} s, or {serial / cores:.2f} s on each of {cores} cores")

@@ -126,6 +126,15 @@ def test_the_options_of_ptxas_get_rows(project, monkeypatch):
     assert row["registers"] == assemble(ptx.replace(b"sgemm", b"cutlass"), "sm_90")[1]["cutlass"][0]
 
 
+def test_a_row_that_cannot_be_launched_is_not_marked(project, monkeypatch):
+    monkeypatch.setattr(nvidia, "HINTS", ())
+    monkeypatch.setattr(nvidia, "_FLAGS", ())
+    ptx = project.write("k.ptx", ptx_of(SOURCE.replace("<60>", "<80>")))
+    (kernel,) = sweep(ptx, "--fn", "*<80>*", "--threads", "1024")
+    too_large = [row for row in kernel["rows"] if row["registers"] * 1024 > 65536]
+    assert too_large and not any(row["kept"] for row in too_large) and any(row["kept"] for row in kernel["rows"])
+
+
 def test_what_cannot_be_swept_is_named(project):
     ptx = project.write("k.ptx", tunable.ptx("k"))
     with pytest.raises(Error, match="holds no kernel that --fn and --sm choose"):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sasswrap.containers.cubin import Cubin
 from sasswrap.errors import Error
@@ -24,6 +25,11 @@ HINTS: tuple[Table, ...] = ({"eviction": "no_allocate"}, {"eviction": "evict_fir
 _FLAGS = ("--register-usage-level=0", "--register-usage-level=10", "-O2")
 _REGISTER_COUNTS = (255, *range(248, 23, -8))
 _INSTRUCTION_BYTES = 16
+
+
+class _Started(NamedTuple):
+    setting: Setting
+    future: Future[Trial | str]
 
 
 @dataclass(frozen=True)
@@ -56,34 +62,34 @@ def sweep(module: PtxModule, kernel: PtxFunction, threads: int | None, passes: B
 
 def _sweep(bench: _Bench, pool: Executor) -> Sweep | str:
     """A setting starts as soon as the result that calls for it is there. Returns ptxas's error if it has one."""
-    kernel, started = bench.kernel, list[tuple[Setting, Future[Trial | str]]]()
+    kernel = bench.kernel
 
-    def start(*setting: Table) -> Future[Trial | str]:
-        started.append((setting, pool.submit(bench.attempt, setting)))
-        return started[-1][1]
-
-    def trials() -> list[Trial]:
-        return [trial for _, future in started if isinstance(trial := future.result(), Trial)]
+    def start(*setting: Table) -> _Started:
+        return _Started(setting, pool.submit(bench.attempt, setting))
 
     first, bounds = start(), [start(block) for block in bench.bounds()]
     schedules = list(_schedules(kernel)) if bench.can_graft else []
-    for block in (*schedules, *({"name": "cache-hints", **hint} for hint in HINTS)):
-        start(block)
-    if isinstance(plain := first.result(), str):
-        for _, future in started:
-            future.cancel()
+    if isinstance(plain := first.future.result(), str):
+        for one in bounds:
+            one.future.cancel()
         return plain
-    for cap in (cap for cap in CAPS if cap < (plain.counts.registers or 0)):
-        start({"name": "max-registers", "max_registers": cap})
+    registers = plain.counts.registers or 0
+    limits = [start({"name": "max-registers", "max_registers": cap}) for cap in CAPS if cap < registers]
     # These do something only together with a limit on the registers.
-    for future in (first, *bounds) if bench.threads and not kernel.spills_to_shared else ():
-        if isinstance(trial := future.result(), Trial) and trial.counts.spills:
-            start(next(iter(trial.setting), bench.bound) | {"spill_to_shared": True})
-    for row in rows_of(trials()) if schedules else ():
-        if row.kept and any(block["name"] in ("launch-bounds", "max-registers") for block in row.settings[0]):
-            start(*row.settings[0], schedules[0])
+    for trial in _trials([first, *bounds]) if bench.threads and not kernel.spills_to_shared else ():
+        if trial.counts.spills:
+            limits.append(start(next(iter(trial.setting), bench.bound) | {"spill_to_shared": True}))
+    # Nothing waits for these, so they keep the cores busy until the last limit is known.
+    others = [start(block) for block in (*schedules, *({"name": "cache-hints", **hint} for hint in HINTS))]
+    rows = rows_of(_trials([first, *bounds, *limits]))[1:] if schedules else []
+    pairs = [start(*row.settings[0], schedules[0]) for row in reversed(rows) if row.kept]  # The slowest start first.
+    started = [first, *bounds, *others, *limits, *reversed(pairs)]
     declined = [(setting, why) for setting, future in started if isinstance(why := future.result(), str)]
-    return Sweep(kernel.name, kernel.arch, bench.threads, rows_of(trials()), declined)
+    return Sweep(kernel.name, kernel.arch, bench.threads, rows_of(_trials(started)), declined)
+
+
+def _trials(started: Iterable[_Started]) -> Iterator[Trial]:
+    return (trial for one in started if isinstance(trial := one.future.result(), Trial))
 
 
 def _schedules(kernel: PtxFunction) -> Iterator[Table]:

@@ -37,7 +37,9 @@ class Counts(NamedTuple):
         return [math.inf if cost is None else cost for cost in costs]
 
     def beats(self, other: Counts) -> bool:
-        """Whether it is as good on every count, and better on one."""
+        """Whether it is as good on every count, and better on one. Or else it alone can be launched."""
+        if other.occupancy == 0 and self.occupancy:
+            return True
         return self != other and all(a <= b for a, b in zip(self._costs(), other._costs(), strict=True))
 
 

@@ -39,7 +39,8 @@ def of_file(path: str, config: str | None, chosen: Filter, threads: int | None, 
     )
     if not sweeps:
         which = " that --fn and --sm choose" if chosen.fn or chosen.sm else ""
-        raise Error(f"{path} holds no kernel{which}. `sasswrap inspect` lists what it has.")
+        older = " PTX cannot be compiled for a chip older than its target." if chosen.sm else ""
+        raise Error(f"{path} holds no kernel{which}.{older} `sasswrap inspect` lists what it has.")
     return sweeps, naming
 
 
