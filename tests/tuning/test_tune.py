@@ -262,3 +262,12 @@ def test_a_checksum_after_a_timing_is_compared(project):
     done = project.run("sasswrap", "tune", *command)
     assert re.match(r"rejected .* it printed 'gemm 1.00\d+ ms 999999'", done.stdout)
     assert re.search(r"not compared: gemm \[1.25\d+ ms\] 123456\n", done.stderr)
+
+
+def test_stderr_and_a_number_that_starts_to_vary_late_are_named_as_not_compared(project):
+    late = '! edited hot && echo >>runs && [ "$(wc -l <runs)" = 4 ] && echo sum 8 || echo sum 7'
+    tunable.set_up(project, f"{late}; echo time: 2; echo fine >&2", ["hot"])
+    project.configure("")
+    command = ("--build", "make", "--bench", "./check", "--metric", "time:", "--try", "natural-yield max_stall=2")
+    said = project.run("sasswrap", "tune", *command).stderr
+    assert "was not compared: sum [7]\n" in said and "stderr is not compared" in said

@@ -43,6 +43,7 @@ class Benchmark:
         self.comparer = Comparer([_pattern("--ignore", text) for text in settings.ignored], certain)
         self._files: dict[str, str] | None = None
         self.unit = ""
+        self.has_stderr = False
 
     def run(self, env: Mapping[str, str], is_own: bool) -> float:
         """Its time or figure. Runs of the user's own build tell what is right. Raises `Rejected`."""
@@ -52,6 +53,7 @@ class Benchmark:
             raise Rejected(f"the benchmark {done.failure}")
         written = {path: digest_of(path) for path in self._paths() if files.signature_of(path) != before.get(path)}
         figure = self._figure(done)
+        self.has_stderr |= bool(done.stderr.strip())
         if self._files is None:
             self._files, self._timeout = written, self._timeout or shell.patience(done.seconds)
             for pattern in self.settings.compared:

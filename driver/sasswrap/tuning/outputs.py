@@ -21,6 +21,12 @@ _NUMBER = re.compile(
     rf"(?<![\w.])[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?![\da-f]|\.\d|\w*\d)(?P<unit> ?{_UNIT})?", re.I
 )
 _LABEL_BEFORE = re.compile(rf"(?:(?<!\w){_LABEL}(?:_{_UNIT})?|\w_{_UNIT})\"? ?(?:[(\[]{_UNIT}[)\]])? ?[:=] *$", re.I)
+_RESULT_BEFORE = re.compile(
+    r"(?<![a-z])(?:(?:check)?sum|hash|crc\d*|digest|err(?:ors?)?|norm|residual|result|loss|mismatch(?:es)?|count|d?t"
+    r"|(?:sim(?:ulat(?:ed|ion))?|model|physical|final|end)[ _-]?time)"
+    rf"(?:_{_UNIT})?\"? ?(?:[(\[]{_UNIT}[)\]])?[ \t:=]*$",
+    re.I,
+)
 _WORD_AFTER = re.compile(r" ?[a-z]+\b(?! ?[:=])", re.I)
 _BARE_NUMBER_AFTER = re.compile(rf"[ \t:=]*[-+]?\.?\d(?![\d.]* ?{_UNIT})", re.I)
 _LONGEST_LABEL, _SHOWN = 60, 160
@@ -54,9 +60,12 @@ class _Line:
 def _is_marked(number: re.Match[str]) -> bool:
     """Whether a unit or a label leaves no doubt that it is a timing."""
     line, end = number.string, number.end()
+    label_start = max(0, number.start() - _LONGEST_LABEL)
+    if _RESULT_BEFORE.search(line, label_start, number.start()):  # As in `simulated time: 3.5 s`.
+        return False
     if number["unit"]:  # In `7 ms 42`, the unit may be the label of the second number.
         return not _BARE_NUMBER_AFTER.match(line, end)
-    labelled = _LABEL_BEFORE.search(line, max(0, number.start() - _LONGEST_LABEL), number.start())
+    labelled = _LABEL_BEFORE.search(line, label_start, number.start())
     return bool(labelled) and not _WORD_AFTER.match(line, end)
 
 

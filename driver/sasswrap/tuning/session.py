@@ -136,6 +136,7 @@ class _Session:
         request, say = self.request, self.say
         facts = [laboratory.calibrate(self.built, self.benchmark), request.most_pairs, request.min_gain, subject]
         self._remark_on_the_output()
+        told = self.benchmark.comparer.ignored
         state = saved.Saved(request.state, files.digest(ascii(facts).encode()), request.restart)
         if state.is_outdated:
             say(f"starting again: the code, the config or the options are not those of {request.state}")
@@ -153,6 +154,9 @@ class _Session:
         except process.Interrupted:
             say("stopped. The same command goes on from here")
             raise
+        finally:
+            for line in (line for line in self.benchmark.comparer.ignored if line not in told):
+                say(f"warning: later runs of your own build varied, so what is in brackets was not compared: {line}")
         state.finish()
         self.outcome.runs, self.outcome.resumed_runs = lab.runs, state.resumed
 
@@ -162,5 +166,7 @@ class _Session:
             self.say("warning: the benchmark prints no result, so only its exit status is checked. See --compare")
         if comparer.has_timings and not settings.metric:
             self.say("timing the whole command. To go by a time that it prints, give --metric")
+        if self.benchmark.has_stderr:
+            self.say("the benchmark's stderr is not compared. If it holds a result, end --bench with 2>&1")
         for line in comparer.ignored:
             self.say(f"what is in brackets is not compared: {line}")
