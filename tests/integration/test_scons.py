@@ -132,6 +132,39 @@ def test_ways_to_load_the_tool(project, flags, line):
     assert "sasswrap-nvcc -o k.o -c k.cu" in scons(project, "-n", *flags)
 
 
+OWN_TOOL = """
+    from SCons.Builder import Builder
+    def generate(env):
+        env["NVCC"] = "nvcc"
+        env.PrependENVPath("PATH", %r)
+        env["BUILDERS"]["Cubin"] = Builder(action="$NVCC -arch=sm_80 -cubin $SOURCE -o $TARGET", suffix=".cubin")
+    exists = bool
+"""
+
+
+def test_an_unmodified_project_with_its_own_tool_and_commands(project, built):
+    project.write("site_scons/site_tools/cuda.py", OWN_TOOL % str(project.nvcc.parent))
+    project.write(
+        "SConstruct",
+        f"""
+        Environment(tools=["cuda"]).Cubin("k.ptx")
+        env = Environment(tools=[])
+        env.Command("j.cubin", "k.ptx", '@cd . && A=b "{project.nvcc}" -arch=sm_80 -cubin $SOURCE -o $TARGET')
+        env.Command("name.txt", [], "echo nvcc >$TARGET")
+        """,
+    )
+    project.write("k.ptx", (built / "k.ptx").read_bytes())
+    project.env["SASSWRAP_NVCC"] = None
+    builds.settings(project, "scons")
+    plain = builds.functions(built / "k.cubin")
+    for function in ("hot", "cold"):
+        builds.select(project, function)
+        said = scons(project)
+        assert [builds.patched(plain, project / name) for name in ("k.cubin", "j.cubin")] == [{function}] * 2
+    assert "echo" not in said and (project / "name.txt").read_text() == "nvcc\n"
+    assert IDLE in scons(project)
+
+
 def test_shaders(project):
     need("glslc")
     project.write("SConstruct", TOOL + 'env.Shader("a.frag")\nenv.GlslangShader("b.spv", "a.frag")')
