@@ -205,6 +205,26 @@ def test_shaders_follow_the_config_even_without_a_depfile(project, generator):
     assert "7.5" in project.run("spirv-dis", outputs[2]).stdout
 
 
+@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.slow)])
+def test_a_custom_command_with_the_cuda_compiler_follows_the_config(project, built, generator):
+    project.write(
+        "CMakeLists.txt",
+        f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(example NONE)
+        add_custom_command(OUTPUT k.cubin COMMAND ${{CMAKE_CUDA_COMPILER}} -arch=sm_80 -cubin {built}/k.ptx -o k.cubin)
+        add_custom_target(own ALL DEPENDS k.cubin)
+        """,
+    )
+    builds.settings(project, "cmake")
+    build = configure(project, f"-DCMAKE_CUDA_COMPILER={project.nvcc}", generator=generator)
+    project.run(*build)
+    builds.select(project, "hot")
+    project.run(*build)
+    assert builds.patched(builds.functions(built / "k.cubin"), project.base / "build/k.cubin") == {"hot"}
+    assert "Generating k" not in project.run(*build).stdout
+
+
 def test_a_named_config_and_another_toolchain_file(project):
     need("glslc")
     project.write(
