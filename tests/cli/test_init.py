@@ -77,6 +77,10 @@ MAKEFILES = {
     + RULE % "test -f $(TOP)/include/cuda.h && $(NVCC)",
     "conditional": "H = TOOLKIT\nifdef X\n  GPU = $(H)/bin/nvcc -G\nelse\n\tGPU = $(H)/bin/nvcc\nendif\n"
     + RULE % "$(GPU)",
+    "its own PATH": "H ?= TOOLKIT\nexport PATH := $(H)/bin:$(PATH)\n" + RULE % "nice -n 1 nvcc",
+    "folder in a variable": "BIN = TOOLKIT/bin/\n" + RULE % "$(BIN)nvcc$(EXE)",
+    "name in a variable": "H = TOOLKIT\nNVCC = nvcc\n" + RULE % "$(H)/bin/$(NVCC)",
+    "script and a clean that fails": RULE % "sh rules/compile.sh" + "clean:\n\trm k.cubin absent.o",
     "included": "include rules/cuda.mk\n" + RULE % "$(CUDACC)",
     "recursive": "all:\n\t$(MAKE) -C rules",
 }
@@ -89,6 +93,7 @@ def test_the_command_works_for_the_makefile_that_it_found(project, built, name):
     project.write("Makefile", MAKEFILES[name].replace("TOOLKIT", home).encode())
     project.write("rules/cuda.mk", f"\ufeffCUDACC = {home}/bin/nvcc\r\n".encode())
     project.write("rules/Makefile", b"CXX = nvcc\n../k.cubin:\n\tcd .. && $(CXX) -arch=sm_80 -cubin k.ptx")
+    project.write("rules/compile.sh", 'exec nvcc "$@"')
     project.write("k.ptx", (built / "k.ptx").read_bytes())
     project.write("k.cubin", (built / "k.cubin").read_bytes())
     project.env |= {"SASSWRAP_NVCC": None, "XDG_DATA_HOME": project.base / "data"}
@@ -108,6 +113,26 @@ def test_it_says_why_no_command_can_work(project, text):
     project.write("Makefile", text.encode())
     said = project.run("sasswrap", "init").stdout
     assert "Makefile:2 runs /opt/cuda/bin/nvcc" in said and "make -B" not in said
+
+
+def test_a_toolkit_that_the_makefile_puts_first_on_path_is_an_obstacle(project):
+    project.write("Makefile", f"export PATH := {project.nvcc.parent}:$(PATH)\nall:\n\tnvcc k.cu".encode())
+    assert "first on PATH, so it runs the real nvcc" in project.run("sasswrap", "init").stdout
+
+
+def test_a_project_that_names_its_own_toolchain_file(project):
+    project.write("own.cmake", "set(OWN yes)")
+    project.write(
+        "CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.24)
+        set(CMAKE_TOOLCHAIN_FILE ${CMAKE_SOURCE_DIR}/own.cmake CACHE FILEPATH "")
+        project(p NONE)
+        message(STATUS "${OWN} $ENV{CUDACXX}")
+        """,
+    )
+    (command,) = project.json("init")["build"]
+    assert re.search(r"-- yes \S+/sasswrap-nvcc", project.run("sh", "-c", command).stdout)
 
 
 def test_a_configured_build_folder_and_a_build_file_further_down(project):

@@ -61,7 +61,8 @@ def cmake(document: Document | None) -> Settings:
     if (earlier := os.environ.get("CMAKE_TOOLCHAIN_FILE")) and not earlier.endswith("sasswrap/toolchain.cmake"):
         variables["SASSWRAP_CHAINLOAD_TOOLCHAIN_FILE"] = earlier
     notes = [
-        "Then configure a new build folder. If the command or a preset names a toolchain file, add instead:",
+        "Then configure a new build folder. If the command, a preset or the project names a toolchain file,",
+        "leave these settings out, and add:",
         "  " + shlex.quote(f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={toolchain}"),
     ]
     return Settings(variables | _named_config(document), notes=notes)
@@ -90,7 +91,8 @@ def scons(document: Document | None) -> Settings:
         site = os.path.join(shims.folder({}, {"site": site}), "site")
     flags = [word for word in os.environ.get("SCONSFLAGS", "").split() if word != f"--site-dir={site}"]
     notes = [
-        'Where a project lists its tools without "default", or has a CUDA tool of its own, add env.Tool("sasswrap").',
+        'The compilers in a project\'s own commands are wrapped. Where it lists its tools without "default", '
+        'env.Tool("sasswrap") adds the builders.',
         f"Without this setting: env.Tool('sasswrap', toolpath=[{os.path.join(site, 'site_tools')!r}])",
     ]
     return Settings({"SCONSFLAGS": " ".join([*flags, f"--site-dir={site}"]), **_named_config(document)}, notes=notes)

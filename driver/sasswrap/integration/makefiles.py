@@ -18,11 +18,13 @@ TOOLS = {name: name for name in ("nvcc", "hipcc", "glslc", "glslang", "slangc", 
 
 _TOOL = "|".join(TOOLS)
 _REFERENCE = r"\$+[({][\w.-]+[)}]"
+FOLDER = rf"""(?:{_REFERENCE}|[^\s"'();&|,=`])*/"""
+_LAUNCHER = r"(?:/[\w/]*/)?(?:s?ccache|time|env|exec|nice|timeout|stdbuf|taskset|srun)(?:\s+[-\d]\S*)*"
 # A command starts a recipe or a value, or follows one of the shell's or make's separators.
 _COMMAND = re.compile(
     rf"""(?:^|[;&|(,`]|\b(?:then|do|else)\s|\$[({{](?:shell|if|or|wildcard|firstword)\s|\bwhich\s|\bcommand\s+-v\s)
-    [\s@+-]*(?:(?:{_REFERENCE}|\w+=\S*|s?ccache|time|env|exec)\s+)*(?:{_REFERENCE})*?
-    (?P<program>["']?(?P<path>(?:(?:{_REFERENCE}|[^\s"'();&|,=`])*/)?)["']?(?P<name>{_TOOL})["']?)(?=$|[\s;&|),`])""",
+    [\s@+-]*(?:(?:{_REFERENCE}|\w+=\S*|{_LAUNCHER})\s+)*(?:{_REFERENCE})*?
+    (?P<program>["']?(?P<path>(?:{FOLDER})?)["']?(?P<name>{_TOOL})(?:{_REFERENCE})?["']?)(?=$|[\s;&|),`])""",
     re.VERBOSE,
 )
 _ASSIGNMENT = re.compile(
@@ -58,6 +60,12 @@ class Makefiles:
     text: str = ""
     """All their lines, without comments."""
     can_clean: bool = False
+
+    def values_of(self, variable: str) -> list[str]:
+        """The values that a variable may have, the likeliest first. References in them are left as they are."""
+        assignments = self.assignments.get(variable, [])
+        is_inherited = variable in os.environ and all(each.operator == "?=" for each in assignments)
+        return [os.environ.get(variable, "")] * is_inherited + [each.value.strip('"') for each in reversed(assignments)]
 
 
 def read(top: str, others: list[str]) -> Makefiles:

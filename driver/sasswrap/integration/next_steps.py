@@ -39,8 +39,13 @@ def _build(system: str, found: Survey, top: str) -> str:
         paths = (os.path.join(top, folder, name) for name in makefiles.NAMES)
         return make_command.of(makefiles.read(next(filter(os.path.exists, paths), ""), found.makefiles), folder)
     setup = f'eval "$(sasswrap env {system})"'
+    configure = f"cmake{source and ' -S' + source} -B {build}"
+    if found.names_a_toolchain:  # Either that file or the one in the environment would be left out.
+        configure += ' -DCMAKE_PROJECT_TOP_LEVEL_INCLUDES="$(sasswrap env cmake-toolchain)"'
+    else:
+        configure = f"{setup} && {configure}"
     return {
-        "cmake": f"{setup} && cmake{source and ' -S' + source} -B {build} && cmake --build {build}",
+        "cmake": f"{configure} && cmake --build {build}",
         "scons": f"{setup} && scons{source and ' -C' + source}",
         "pytorch": f"{setup} && pip install --no-build-isolation .",
         "meson": f"sasswrap env meson > sasswrap.ini && meson setup {build}{source} --native-file sasswrap.ini"

@@ -32,6 +32,7 @@ _RUNTIME_HEADERS = {
     "CUDA": re.compile(rb"#\s*include\s*[<\"]cuda(_runtime\w*)?\.h"),
 }
 _MAKEFILE = re.compile(r"(?i)(^|/)((gnu)?makefile[^/]*|[^/]*\.(mk|mak|make|inc|def|config))$")
+_SETS_A_TOOLCHAIN = re.compile(rb"(?im)^\s*set\s*\(\s*CMAKE_TOOLCHAIN_FILE\s")
 _PYTHON_MARKS = {
     "pytorch": re.compile(rb"torch\.utils(?:\.| import )cpp_extension"),
     "triton": re.compile(rb"^(?:import|from) triton\b", re.MULTILINE),
@@ -52,6 +53,8 @@ class Survey:
     """Where each build system's top file is, from the top of the project."""
     makefiles: list[str] = field(default_factory=list)
     """The files that may be Makefiles, or parts of one."""
+    names_a_toolchain: bool = False
+    """Whether its CMake files choose a toolchain file, as those that use vcpkg do."""
 
 
 def of(folder: str) -> Survey:
@@ -69,6 +72,8 @@ def of(folder: str) -> Survey:
         if mine := [path for path, depth in depths.items() if depth == top and os.path.basename(path) in own]:
             found.folders[system] = os.path.relpath(os.path.dirname(mine[0]), folder)
     found.systems, found.makefiles = list(found.folders), list(filter(_MAKEFILE.search, paths))
+    scripts = (path for path in paths if path.endswith(("CMakeLists.txt", ".cmake")))
+    found.names_a_toolchain = any(_SETS_A_TOOLCHAIN.search(_head(path)) for path in islice(scripts, _MAX_READ))
     for path in sorted(unread, key=lambda path: path.count(os.sep))[:_MAX_READ]:
         head = _head(path)
         if path.endswith(".py"):
