@@ -30,7 +30,7 @@ class Returned(NamedTuple):
 
 def audit(parcel: Parcel, returned: Returned, scratch: str, call_outputs: Collection[str]) -> Trace:
     """The trace that the command would have left here. Raises `StaysLocal`."""
-    events = list(_as_if_here(parcel, [("X0", parcel.program, "x"), *returned.events]))
+    events = list(_as_if_here(parcel, [("X0", parcel.program, "x"), *returned.events], scratch))
     trace = Trace(events, scratch, environment_of(parcel.command), call_outputs)
     refuse_what_cannot_travel(trace)
     for process in trace.processes:
@@ -50,12 +50,14 @@ def audit(parcel: Parcel, returned: Returned, scratch: str, call_outputs: Collec
     return trace
 
 
-def _as_if_here(parcel: Parcel, events: Events) -> Iterator[tuple[str, str, str]]:
+def _as_if_here(parcel: Parcel, events: Events, scratch: str) -> Iterator[tuple[str, str, str]]:
     """The events with the signatures that the files have here. Raises `StaysLocal` for the first that differs."""
     own, env = set(map(os.path.abspath, parcel.command.outputs)), environment_of(parcel.command)
     is_harmless_library, is_harmless_variable = harmless.test_for("library", ""), harmless.test_for("variable", "gcc")
     for head, subject, detail in events:
         kind = head[0]
+        if (kind, subject) == ("L", scratch):  # ptxas looks there for its own temporary files, to remove them.
+            continue
         if kind in "WFN":
             own.add(os.path.abspath(detail if kind == "N" else subject))
         elif kind == "w":  # It has the signature of the worker's copy of an output.

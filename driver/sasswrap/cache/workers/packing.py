@@ -146,7 +146,9 @@ class Lessons:
     """What a program needed beyond its inputs, when it last ran here because a worker had lacked something."""
 
     def __init__(self, store: Store, program: str) -> None:
-        self._store, self._key = store, key.of("needs", program, files.signature_of(program))
+        # The files may be one project's, and must not go to another project's cluster.
+        cluster = store.settings.remote_shown
+        self._store, self._key = store, key.of("needs", program, files.signature_of(program), cluster)
 
     def recall(self) -> tuple[list[str], list[str]]:
         """The files and the variables."""
