@@ -14,7 +14,7 @@ from sasswrap.cache.store import Store
 from sasswrap.config.settings import CacheSettings
 from support import servers
 from support.project import APPLY, SHOW, kernel, mark
-from support.servers import SECRET
+from support.servers import SECRET, UNTRUSTED
 
 
 @pytest.fixture(scope="module")
@@ -103,10 +103,16 @@ def test_server_that_takes_no_writes_still_serves(team, nginx):
     assert mark(team) == ("hit", "good")
 
 
+def test_doctor_tries_the_store(team, nginx):
+    found = team.json("doctor", "ptxas", SASSWRAP_CACHE_REMOTE=f"{nginx[0]}/reading")["warnings"]
+    assert f"the remote cache {nginx[0]}/reading is not written to: HTTP status 405." in found
+    assert not team.cache.exists()
+
+
 def test_certificate_is_checked(team, nginx):
     team.env["SASSWRAP_CACHE_REMOTE"] = f"{nginx[1]}/open"
     assert mark(team) == ("miss", "good")
-    assert remote_stats(team)["paused"] == "is not used for now: SSLError"
+    assert remote_stats(team)["paused"] == f"is not used for now: SSLError: {UNTRUSTED}"
     team.env |= {"SASSWRAP_CACHE_REMOTE_CA": nginx[2] / "cert.pem", "REQUESTS_CA_BUNDLE": "/dev/null"}
     mark(team, "-DNEW")
     assert remote_stats(team)["writes"] and not remote_stats(team)["paused"]
@@ -193,6 +199,25 @@ def test_slow_server_that_answers_in_time_is_waited_for_once(remote_at, lookups,
                 remote.get(name)
             remote.finish(was_useful)
             assert remote.trouble and ("GET", "/second") not in server.requests
+
+
+@pytest.mark.parametrize("scheme", ["https", "rediss", "grpcs"])
+def test_mistakes_in_the_settings_are_named(remote_at, nginx, scheme):
+    wanted = {
+        f"127.0.0.1:{servers.free_port()}": "was refused",
+        nginx[0].partition("://")[2]: "does not speak TLS",
+        f"127.0.0.1:{SECRET}": "malformed",
+    }
+    for place, advice in wanted.items():
+        (remote := remote_at(f"{scheme}://{place}", 600)).get("key")
+        assert advice in remote.trouble and SECRET not in remote.trouble
+
+
+def test_full_redis_is_named_and_still_read(remote_at, tmp_path):
+    with servers.redis(tmp_path, "--maxmemory", "1") as url:
+        (remote := remote_at(url, 600)).send(lambda connection: connection.put("key", []))
+        remote.finish(was_useful=False)
+    assert remote.trouble.startswith("is not written to") and "allkeys-lru" in remote.trouble
 
 
 def test_hanging_upload_is_waited_for_once(remote_at):
@@ -289,10 +314,10 @@ def test_redis_with_a_private_authority_and_a_named_user(team, tmp_path):
     user = ["--user", "ci", "on", f">{SECRET}2", "~sasswrap:*", "+get", "+set"]
     with servers.redis(tmp_path, *user, secure=True) as url:
         team.env["SASSWRAP_CACHE_REMOTE"] = url.replace(f":{SECRET}@", "ci@")
-        team.env["SASSWRAP_CACHE_REMOTE_TOKEN"] = f"{SECRET}2"
+        team.env["SASSWRAP_CACHE_REMOTE_TOKEN"] = f"{SECRET}2\n"  # As from a file of secrets.
         team.configure('[cache]\nremote_client_cert = "../cert.pem"\nremote_client_key = "../key.pem"')
         mark(team)
-        assert remote_stats(team)["paused"] == "is not used for now: ConnectionError"
+        assert remote_stats(team)["paused"] == f"is not used for now: ConnectionError: {UNTRUSTED}"
         assert "`remote_ca`" in team.wrap("-c", "src/m.c", "-DNEW", SASSWRAP_CACHE_REMOTE_CA="missing.pem").stderr
         for wanted in ("miss", "hit"):
             forget(team)

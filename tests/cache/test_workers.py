@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from contextlib import nullcontext
@@ -21,7 +22,7 @@ from sasswrap.errors import Error
 from support import cluster, offload, servers
 from support.amd import INLINE, WIDE, Compiler
 from support.project import APPLY, SHOW, Project, gencode, kernel, mark
-from support.servers import SECRET
+from support.servers import SECRET, UNTRUSTED
 from support.toolkits import need, tool
 
 ON_A_WORKER = None
@@ -242,6 +243,14 @@ def test_variable_is_sent_once_a_local_run_has_asked_for_it(client):
     assert [cubin(client), cubin(client)] == [("differs", "$OPENSSL_ia32cap"), (ON_A_WORKER, "")]
 
 
+def test_module_with_no_kernel(client):
+    """For such a module ptxas makes temporary files, and lists their folder."""
+    client.write("k.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.global .u32 v;\n")
+    args = ["-cubin", "-arch=sm_80", "k.ptx"]
+    assert places(client.record(*args)) == {("ptxas", ON_A_WORKER): 1}
+    client.check_against_uncached(*args, outputs=["k.cubin"])
+
+
 def test_script_in_a_tools_place(client):
     compiler = client.write("cc", '#!/bin/sh\nexec g++ "$@"\n', executable=True)
     client.write("k.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n")
@@ -292,7 +301,7 @@ def test_server_killed_in_mid_build_and_restarted(project, tmp_path):
     said = build.communicate()[1]
     assert build.returncode == 0 and "cicc ran on a worker" in said and "ptxas ran here, as the cluster" in said
     client.check_against_uncached("-cubin", "k.cu", outputs=["k.cubin"])
-    assert client.json("cache", "stats")["workers"]["paused"] == "gRPC status UNAVAILABLE"
+    assert client.json("cache", "stats")["workers"]["paused"].startswith("gRPC status UNAVAILABLE")
     assert "runs no step" in client.run("sasswrap", "doctor", "ptxas", status=None).stdout
 
     shutil.rmtree(tmp_path / "casd")
@@ -321,6 +330,31 @@ def test_slow_worker_is_waited_for_once(client, server):
     client.env["SASSWRAP_CACHE_REMOTE_EXECUTE_TIMEOUT"] = 1
     assert cubin(client) == cubin(client) == ("server", "a step took over `remote_execute_timeout`")
     (client.base / "go").touch()
+
+
+def test_one_long_step_leaves_the_cluster_on(client, server):
+    """The gateway ends the long step as a server does at its time limit, once a later one has come back."""
+    begun, overtaken = threading.Event(), threading.Event()
+
+    def alter(method, requests, responses, context):
+        if method != "Execute" or begun.is_set():
+            return responses
+        begun.set()
+        overtaken.wait(600)
+        operation = proto.Operation(done=True)
+        late = proto.Status(code=grpc.StatusCode.DEADLINE_EXCEEDED.value[0])
+        operation.response.value = proto.ExecuteResponse(status=late).SerializeToString()
+        return [operation.SerializeToString()]
+
+    with cluster.gateway(server) as front:
+        assert cubin(client)[0] is ON_A_WORKER  # The tools need not go through the gateway.
+        front.alter, client.env["SASSWRAP_CACHE_REMOTE"] = alter, front.url
+        client.write("long.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k() { ret; }\n")
+        build = start(client, "-cubin", "-arch=sm_80", "long.ptx")
+        assert begun.wait(600) and cubin(client)[0] is ON_A_WORKER
+        overtaken.set()
+        assert "took over `remote_execute_timeout`" in build.communicate()[1] and build.returncode == 0
+        assert cubin(client)[0] is ON_A_WORKER
 
 
 def test_interrupt_stops_the_wait(client, server):
@@ -361,9 +395,10 @@ def test_tls_token_platform_and_a_small_batch_limit(client, server):
     assert cubin(client)[0] is ON_A_WORKER  # The tools need not go in such small pieces.
     with cluster.gateway(server, client.dir) as front:
         front.alter, client.env["SASSWRAP_CACHE_REMOTE"] = alter, front.url
-        assert cubin(client) == ("server", "gRPC status UNAVAILABLE")
+        assert cubin(client) == ("server", f"gRPC status UNAVAILABLE: {UNTRUSTED}")
         client.env |= {"SASSWRAP_CACHE_REMOTE_CA": "cert.pem", "SASSWRAP_CACHE_REMOTE_READ_ONLY": 0}
         assert cubin(client, SASSWRAP_CACHE_REMOTE_TOKEN="wrong") == ("server", "gRPC status UNAUTHENTICATED")
+        assert "line break" in cubin(client, SASSWRAP_CACHE_REMOTE_TOKEN="two\nlines")[1]
         assert cubin(client, SASSWRAP_CACHE_REMOTE_TOKEN=SECRET)[0] is ON_A_WORKER
     assert max(map(len, seen["BatchUpdateBlobs"] + seen["FindMissingBlobs"])) <= limit and seen["UpdateActionResult"]
     assert any(b"OSFamily" in request for request in seen["BatchUpdateBlobs"])

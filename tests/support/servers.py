@@ -14,6 +14,7 @@ import boto3
 from support.toolkits import ROOT, need
 
 SECRET = "s3cr3t-w0rd"
+UNTRUSTED = "its certificate is not trusted; see `remote_ca`"
 BIN = ROOT / ".toolkits" / "servers" / "bin"
 # With these, no client looks for credentials or a proxy anywhere else.
 CLOSED = {

@@ -19,7 +19,7 @@ _PARTIAL = r"\.sasswrap-[0-9a-f]{16}"
 _IN_ENTRIES = re.compile(rf"[0-9a-f]{{38}}|{_PARTIAL}")
 _IN_REPORTS = re.compile(rf".*-[0-9a-f]{{16}}\.json|{_PARTIAL}", re.DOTALL)
 _LOCK = "trim.lock"
-_AT_THE_TOP = re.compile(rf"{stats.FILE}|{_LOCK}|{pause.PREFIX}[0-9a-f]{{8}}|{_PARTIAL}")
+_AT_THE_TOP = re.compile(rf"{stats.FILE}|{_LOCK}|{pause.PREFIX}[0-9a-f]{{8}}(-served)?|{_PARTIAL}")
 _TRIM_TO = 0.9
 _ABANDONED_SECONDS = 3600
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sasswrap import environment
+from sasswrap.cache.remote import client
 from sasswrap.cache.workers import trial
 from sasswrap.compilers.registry import TOOLS
 from sasswrap.config import find, settings
@@ -102,6 +103,8 @@ class Checkup:
             self.warnings.append(
                 f"{cache.dir} cannot be written, so nothing is cached or recorded. Set SASSWRAP_CACHE_DIR."
             )
+        if cache.remote and (trouble := client.try_out(cache)):
+            self.warnings.append(f"the remote cache {cache.remote_shown} {trouble}.")
         if cache.remote_execute:
             self.check_workers(cache)
 

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from sasswrap import files
 from sasswrap.cache.remote.messages import proto
-from sasswrap.cache.remote.server import RETRIES, Refused, authorization, gather
+from sasswrap.cache.remote.server import RETRIES, Refused, advice_for, authorization, gather
 from sasswrap.config.settings import CacheSettings
 
 # The library would log to stderr, and would have each fork wait for its calls. `os.environ` stays the caller's.
@@ -72,9 +72,9 @@ class Blobs(dict[Digest, Callable[[], files.Buffer]]):
 class Failed(Refused):
     """A call has ended with this status."""
 
-    def __init__(self, code: int) -> None:
+    def __init__(self, code: int, details: str = "") -> None:
         self.status = next((status.name for status in grpc.StatusCode if status.value[0] == code), "UNKNOWN")
-        super().__init__(f"gRPC status {self.status}")
+        super().__init__(f"gRPC status {self.status}{advice_for(details)}")
 
 
 @contextmanager
@@ -82,7 +82,7 @@ def _statuses() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:
-        raise Failed(error.code().value[0]) from None
+        raise Failed(error.code().value[0], error.details() or "") from None
 
 
 class Channel:

@@ -16,7 +16,7 @@ from sasswrap.cache import entry
 from sasswrap.cache.remote.pause import Pause
 from sasswrap.cache.remote.server import MAX_BYTES, Refused, Server, reason_for
 from sasswrap.cache.store import Store
-from sasswrap.config.settings import REMOTES
+from sasswrap.config.settings import REMOTES, CacheSettings
 
 _TOO_SLOW = "it was too slow"
 _NO_ANSWER = Refused(_TOO_SLOW)
@@ -182,3 +182,18 @@ class Remote:
     def _fail(self, use: Pause, reason: str) -> None:
         self.errors += 1
         use.begin(reason)
+
+
+def try_out(settings: CacheSettings) -> str | None:
+    """Why a build would leave the server alone. This neither heeds nor begins a build's pause."""
+    import copy
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        own = copy.copy(settings)
+        own.dir, own.read_only, own.remote_read_only = folder, False, settings.read_only or settings.remote_read_only
+        remote = Remote(Store(own))
+        remote.get(_PROBE)
+        remote.send(lambda connection: connection.put(_PROBE, []))
+        remote.finish(was_useful=True)
+        return remote.trouble and remote.trouble.replace(" for now", "", 1)

@@ -25,6 +25,7 @@ class Pause:
         self._paths = [os.path.join(tempfile.gettempdir(), f"sasswrap-{os.geteuid()}-{name}")]
         if not settings.read_only:
             self._paths.insert(0, os.path.join(settings.dir, name))
+        self._served = self._paths[0] + "-served"
         self.reason: str | None = None
         for path in self._paths:
             with suppress(OSError, ValueError):
@@ -47,3 +48,15 @@ class Pause:
         if self.reason:
             with suppress(OSError):
                 os.utime(self._paths[0])
+
+    def note_served(self, seconds: float) -> None:
+        """The server has done a job that it was given so long ago."""
+        with suppress(OSError):
+            files.replace(self._served, str(time.time() - seconds).encode(), self._store.mode(0o666))
+
+    def was_overtaken(self, seconds: float) -> bool:
+        """Whether it has done a job, for any call, that it was given in the last `seconds`."""
+        try:
+            return 0 <= time.time() - float(files.read(self._served)) < seconds
+        except (OSError, ValueError):
+            return False

@@ -18,7 +18,7 @@ _PREFIX = "sasswrap:"
 class Server:
     def __init__(self, url: str, settings: CacheSettings) -> None:
         options: dict[str, Any] = {
-            "password": settings.remote_token,
+            "password": settings.remote_token and settings.remote_token.strip("\r\n"),
             "socket_timeout": settings.remote_timeout,
             "socket_connect_timeout": settings.remote_timeout,
             "retry": Retry(ExponentialBackoff(base=0.05), RETRIES),

@@ -35,7 +35,7 @@ class _RemoteChild(Child):
     is_local = False
 
     def __init__(
-        self, command: Command, conclude: Callable[[Returned | Exception], tuple[Trace, Returned] | None]
+        self, command: Command, conclude: Callable[[Returned | Exception, float], tuple[Trace, Returned] | None]
     ) -> None:
         self._conclude = conclude
         self._outcomes: list[Returned | Exception] = []
@@ -63,7 +63,7 @@ class _RemoteChild(Child):
 
     def wait(self) -> None:
         self.seconds = time.monotonic() - self.started
-        if accepted := self._conclude(self._outcomes[0]):
+        if accepted := self._conclude(self._outcomes[0], self.seconds):
             self._trace, returned = accepted
             self.messages = [message for message in ((1, returned.stdout), (2, returned.stderr)) if message[1]]
         self.must_run_again = not accepted
@@ -147,31 +147,38 @@ class Cluster:
     def _keep_watch(self) -> None:
         """A server that hangs looks like one that is busy, until it is asked something easy."""
         settings, asked, silences = self._settings, time.monotonic(), 0
-        while silences < 2:
+        while silences < 2 and self._pause.reason != TOO_LONG:
             time.sleep(_TICK_SECONDS)
+            for child in self._children:
+                if time.monotonic() - child.started > settings.remote_execute_timeout:
+                    child.settle(Refused(TOO_LONG))
             waiting = [child.started for child in self._children if not child.is_settled]
-            if waiting and time.monotonic() - waiting[0] > settings.remote_execute_timeout:
-                break
             if waiting and time.monotonic() - max(asked, waiting[0]) > settings.remote_timeout * (not silences):
                 silences += 1
                 with suppress(Exception):
                     self._connect().ask_for_capabilities()
                     silences = 0
                 asked = time.monotonic()
-        self._pause.begin("it stopped answering" if silences > 1 else TOO_LONG)
+        if silences > 1:
+            self._pause.begin("it stopped answering")
         for child in self._children:
             child.settle(StaysLocal("server", self._pause.reason or ""))
         if self._channel:
             self._channel.close()
 
     def _conclude(
-        self, parcel: Parcel, portable: Portable, outcome: Returned | Exception
+        self, parcel: Parcel, portable: Portable, outcome: Returned | Exception, seconds: float
     ) -> tuple[Trace, Returned] | None:
         """Write a worker's outputs if they can stand for this machine's, and else note why not."""
         command = parcel.command
-        if not isinstance(outcome, (Returned, StaysLocal)):
-            self._pause.begin(self._pause.reason or reason_for(outcome))
-            outcome = StaysLocal("server", self._pause.reason or "")
+        if isinstance(outcome, Returned):
+            self._pause.note_served(seconds)
+        elif not isinstance(outcome, StaysLocal):
+            reason = self._pause.reason or reason_for(outcome)
+            # If later steps have come back, this one is long and the cluster is not slow.
+            if not (reason == TOO_LONG and self._pause.was_overtaken(seconds)):
+                self._pause.begin(reason)
+            outcome = StaysLocal("server", reason)
         try:
             if isinstance(outcome, StaysLocal):
                 raise outcome
