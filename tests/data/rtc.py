@@ -5,7 +5,7 @@ import os
 from ctypes import byref
 from types import SimpleNamespace
 
-CUBIN, PTX, LTO_IR, OBJECT = 1, 2, 3, 5
+CUBIN, PTX, LTO_IR, FATBIN, OBJECT = 1, 2, 3, 4, 5
 
 
 def _get(library, name, handle):

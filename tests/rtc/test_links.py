@@ -40,6 +40,16 @@ def test_a_pass_on_ptx_reaches_each_kind_of_input_once(project, release):
     assert shell.outcomes() == [["rewrote"], ["deferred"], [], [], ["rewrote"], ["rewrote"]]
 
 
+def test_a_pass_on_ptx_reaches_the_ptx_that_the_link_takes_from_a_container(project, built):
+    """The fatbin has a cubin too, which is of use to one of the links."""
+    shell = Shell(project, BOUNDS)
+    project.write("k.ptx", (built / "k.ptx").read_bytes())
+    project.plain("-fatbin", "-rdc=true", "-arch=sm_80", "k.ptx")
+    made = shell.hooked('result = [rtc.link([(rtc.FATBIN, "k.fatbin")], f"-arch=sm_{n}") for n in (90, 86)]')
+    assert [(each.log, shell.bounded(each.cubin)) for each in made] == [("", 1), ("", 0)]
+    assert shell.outcomes() == [["rewrote"], []]
+
+
 def test_each_function_follows_the_compile_that_made_it(project):
     shell = Shell(project, HOT.replace('fn = "hot"', 'file = "[ac].cu"'))
     code = f"""

@@ -15,7 +15,7 @@ from sasswrap.errors import Error
 from sasswrap.ir.ptx.assembler import Assembly
 from sasswrap.rtc.protocol import Input
 
-_PTX_INPUT = 2
+PTX_INPUT = 2
 
 
 class _Library:
@@ -89,7 +89,7 @@ class NvJitLink(_Library):
         return getattr(self._library, name if hasattr(self._library, name) else f"__{name}_12_0")
 
     def assemble(self, ptx: bytes, arch: str, flags: Sequence[str]) -> Assembly:
-        return self.link([Input(_PTX_INPUT, "", ptx)], [f"-arch={arch}", *(f"-Xptxas={word}" for word in flags)])
+        return self.link([Input(PTX_INPUT, "", ptx)], [f"-arch={arch}", *(f"-Xptxas={word}" for word in flags)])
 
     def finish_lto(self, ptx: bytes, inputs: Sequence[Input], options: Sequence[str]) -> Assembly:
         """Assembles `ptx` in place of what link-time optimisation makes of `inputs`.

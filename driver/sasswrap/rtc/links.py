@@ -8,14 +8,14 @@ from functools import partial
 
 from sasswrap import files
 from sasswrap.containers import cubin, ptx
-from sasswrap.containers.image import Place
+from sasswrap.containers.image import Image, Place
 from sasswrap.engine import run
 from sasswrap.ir.ptx.assembler import Assembly
 from sasswrap.patching import notes
 from sasswrap.patching.coverage import Claim
-from sasswrap.rtc import assembling, marks
+from sasswrap.rtc import assembling, marks, packed_ptx
 from sasswrap.rtc.job import Job
-from sasswrap.rtc.libraries import NvJitLink
+from sasswrap.rtc.libraries import PTX_INPUT, NvJitLink
 from sasswrap.rtc.protocol import Input, Outputs
 
 
@@ -57,14 +57,36 @@ class Link(Job):
             self.patcher.session, library, words, partial(NvJitLink(library).link, inputs, options)
         )
 
-    def _edited(self, given: Input, place: Place) -> Input:
-        text = given.data.rstrip(b"\0")
-        new = self.patch_ptx(text, Place(given.name or place.label)) if ptx.is_ptx(text) else text
-        return given if new == text else given._replace(data=new + b"\0")
+    def _forms(self, given: Input, claims: list[Claim], place: Place) -> tuple[list[Input], list[Input]]:
+        """What stands for an input in the link: without the edits, and with them."""
+        place, text = Place(given.name or place.label), given.data.rstrip(b"\0")
+        if ptx.is_ptx(text):
+            new = self.patch_ptx(text, place)
+            return [given], [given if new == text else given._replace(data=new + b"\0")]
+        if os.path.basename(given.name) in self.options.runtime_libraries:
+            return [given], [given]
+        packed = packed_ptx.find(given.data, place, self.options.arch, self.options.has("-lto"))
+        for image, where in packed.ptx:
+            why = "the pass is not idempotent, and packed PTX cannot show whether it has run. Compile for this chip"
+            self._refuse([claim for claim in claims if not claim.stage.pass_.idempotent], image, where, why)
+        texts = [image.data.rstrip(b"\0") for image, _ in packed.ptx]
+        edited = [self.patch_ptx(text, where) for text, (_, where) in zip(texts, packed.ptx, strict=True)]
+        if edited == texts:
+            return [given], [given]
+        for image, where in () if packed.is_all else packed.ptx:
+            self._refuse(claims, image, where, "this PTX is packed with other code. Link its object by itself")
+        old, new_inputs = ([Input(PTX_INPUT, given.name, text + b"\0") for text in form] for form in (texts, edited))
+        return old, new_inputs
+
+    def _refuse(self, claims: list[Claim], image: Image, place: Place, why: str) -> None:
+        finished = run.FinishedImage(image, place)
+        for claim in (claim for claim in claims if claim.stage.block.applies and finished.may_select(claim.stage)):
+            self.coverage([]).cannot_reach(claim, place, image.arch, why)
 
     def _through_inputs(self, claims: list[Claim], place: Place) -> bytes:
-        old, options = self.request.inputs, self.request.options
-        if (new := [self._edited(given, place) for given in old]) == old:
+        forms, options = [self._forms(given, claims, place) for given in self.request.inputs], self.request.options
+        old, new = ([given for pair in forms for given in pair[side]] for side in (0, 1))
+        if new == old:
             return self.request.made.cubin
         return self.remake(claims, place, lambda is_edited: self._link(new if is_edited else old, options))
 
