@@ -113,3 +113,11 @@ def test_threads_get_their_own_results_and_leave_nothing_open(inside, built):
         changed = judge.flipped(built / "k.fatbin", inside.write("new.fatbin", result.data), code_only=True)
         assert changed == judge.everywhere((80, 120), ["cold" if number % 2 else "hot"])
     assert len(os.listdir("/proc/self/fd")) == descriptors
+
+
+def test_a_deleted_working_directory_is_named(inside, built, tmp_path, monkeypatch):
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    with pytest.raises(api.ConfigError, match="working directory has been deleted"):
+        api.patch((built / "k.cubin").read_bytes())

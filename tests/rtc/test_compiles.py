@@ -21,6 +21,12 @@ def test_the_cubin_is_patched_and_on_record(project, release):
     assert not list(project.tmp.iterdir())
 
 
+def test_a_program_that_has_deleted_its_working_directory(project):
+    shell = Shell(project)
+    code = f"import os\nos.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')\n{ONE}\nos.chdir('{project.dir}')"
+    assert shell.flipped(shell.plain(code).cubin, shell.hooked(code).cubin) == {"hot"}
+
+
 def test_what_no_pass_applies_to_is_nvrtcs_own(project):
     shell = Shell(project, REPORT + BOUNDS.replace("apply", "report"))
     code = """

@@ -61,6 +61,7 @@ def patch(data: bytes | bytearray | memoryview, config: str | os.PathLike[str] |
         return Patched(bytes(new) if is_changed else given, findings)
 
     try:
+        _need_a_working_directory()
         with _lock:
             call = Call("api", _Data(given), None, None if config is None else os.fspath(config), tool="sasswrap.api")
             call.started = time.time()
@@ -71,6 +72,13 @@ def patch(data: bytes | bytearray | memoryview, config: str | os.PathLike[str] |
         raise
     except Error as error:
         raise (PassFailed if has_begun else ConfigError)(str(error)) from error.__cause__
+
+
+def _need_a_working_directory() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise Error("the working directory has been deleted. Change to one that exists.") from None
 
 
 def _renew_the_lock() -> None:

@@ -21,6 +21,10 @@ from sasswrap.wrapper import in_memory
 
 def run(args: list[str]) -> int:
     """With arguments, it stands in for ptxas."""
+    try:
+        os.getcwd()
+    except FileNotFoundError:  # The program may have deleted its folder, which the compilers do not mind.
+        os.chdir("/")
     if args:
         return assembling.stand_in(args)
     with open(0, "rb", closefd=False) as socket:
