@@ -69,6 +69,7 @@ MAKEFILES = {
     "CC": "CC := nvcc # or gcc\n" + RULE % "$(CC)" + "clean:\n\trm -f k.cubin",
     "flags in the variable": "CUDA_PATH ?= TOOLKIT\nNVCC := $(CUDA_PATH)/bin/nvcc \\\n $(A)\nA = -arch=sm_80\n"
     "k.cubin:\n\t$(NVCC) -cubin k.ptx",
+    "quoted toolkit": 'H ?= "TOOLKIT"\nBIN = $(H)/bin\nNVCC := $(BIN)/nvcc\n' + RULE % "$(NVCC)",
     "toolkit in the recipe": "CUDA_PATH = TOOLKIT\n"
     + RULE % "test -f $(CUDA_PATH)/include/cuda.h && ${CUDA_PATH}/bin/nvcc",
     "name in the recipe": RULE % "$(Q)nvcc",

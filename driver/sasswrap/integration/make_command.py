@@ -110,6 +110,16 @@ def _yields(found: Makefiles, variable: str) -> bool:
     return all(assignment.yields for assignment in found.assignments.get(variable, []))
 
 
+def _without_quotes(found: Makefiles, path: str) -> str:
+    """In a recipe the shell takes the quotes off a value such as `"/usr/local/cuda"`. In a variable they would stay."""
+    names = re.findall(_REFERENCE, path)
+    texts = [path]
+    for name in names:
+        texts += (values := [each.value for each in found.assignments.get(name, [])])
+        names += [inner for inner in re.findall(_REFERENCE, " ".join(values)) if inner not in names]
+    return f'$(subst ",,{path})' if any('"' in text for text in texts) else path
+
+
 def _through_its_variable(found: Makefiles, mention: Mention, earlier: dict[str, str]) -> dict[str, str]:
     """The settings that give a variable its own value with the wrapper in it, or none if that would lose something."""
     variable, tool = mention.variable, TOOLS[mention.name]
@@ -128,6 +138,8 @@ def _through_its_variable(found: Makefiles, mention: Mention, earlier: dict[str,
     before = re.sub(r"\bs?ccache\s+", "", before)
     values = {variable: f"{before}sasswrap-{tool}{after}"}
     if real != mention.name and not os.path.basename(real).startswith("sasswrap"):
-        values[f"SASSWRAP_{tool.upper()}"] = real  # make expands it, and hands it to the commands.
+        values[f"SASSWRAP_{tool.upper()}"] = _without_quotes(
+            found, real
+        )  # make expands it, and hands it to the commands.
     settings = {name: f"{name}={shlex.quote(value)}" for name, value in values.items()}
     return {} if any(earlier.get(name, text) != text for name, text in settings.items()) else settings
