@@ -51,9 +51,8 @@ def test_each_row_is_what_its_blocks_give_in_a_build(project):
     assert (rows[0]["blocks"], rows[0]["registers"]) == ([], plain[HOT][0])
     assert len({tuple(costs(row)) for row in rows}) == len(rows) > 5
     for row in rows:
-        beaten = any(
-            other is not row and all(map(float.__le__, *(map(float, costs(r)) for r in (other, row)))) for other in rows
-        )
+        fairer = [o | {"registers": 0} if o["spills"] < row["spills"] else o for o in rows if o is not row]
+        beaten = any(all(map(float.__le__, *(map(float, costs(r)) for r in (other, row)))) for other in fairer)
         assert row["kept"] != beaten
         assert row["occupancy"] == 25 * min(4, 65536 // 512 // (-(-row["registers"] // 8) * 8))
     assert any(row["shared"] and row["blocks"][0]["min_blocks"] for row in rows)

@@ -40,7 +40,10 @@ class Counts(NamedTuple):
         """Whether it is as good on every count, and better on one. Or else it alone can be launched."""
         if other.occupancy == 0 and self.occupancy:
             return True
-        return self != other and all(a <= b for a, b in zip(self._costs(), other._costs(), strict=True))
+        ours, theirs = self._costs(), other._costs()
+        if ours[1] < theirs[1]:  # Registers that are saved by spilling are worth only the occupancy that they give.
+            ours[0] = theirs[0]
+        return self != other and all(a <= b for a, b in zip(ours, theirs, strict=True))
 
 
 class Trial(NamedTuple):
