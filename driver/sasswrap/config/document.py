@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -78,7 +79,7 @@ class Document:
             try:
                 root = tomli.loads(self.text)
             except tomli.TOMLDecodeError as error:
-                raise Error(f"{self.path}:{error.lineno}: invalid TOML: {error}.") from None
+                raise Error(f"{self.path}:{error.lineno}: invalid TOML: {error}.{_advice(error)}") from None
             except (RecursionError, ValueError) as error:
                 raise Error(f"{self.path}: invalid TOML: {error}.") from None
             tool = root.get("tool")
@@ -111,8 +112,10 @@ class Document:
             message = f"this config requires sasswrap {wanted}, and this is {__version__}. Install that version."
             raise self._located(("requires",), message)
 
-    def table(self, where: KeyPath, value: object, valid: Iterable[str]) -> dict[str, Any]:
-        """`value`, which must be a table with no keys but the valid ones."""
+    def table(
+        self, where: KeyPath, value: object, valid: Iterable[str], hints: Mapping[str, str] | None = None
+    ) -> dict[str, Any]:
+        """`value`, which must be a table with no keys but the valid ones. `hints` has advice for some others."""
         name = next((part for part in reversed(where) if isinstance(part, str)), None)
         if not isinstance(value, dict):
             raise self.error(where, f"{name} must be a table.")
@@ -120,7 +123,8 @@ class Document:
         for key in value:
             if key not in valid:
                 inside = f" in {name}" if name else ""
-                raise self.error((*where, key), f"unknown key {key!r}{inside}. {suggest(key, valid)}")
+                advice = (hints or {}).get(key) or suggest(key, valid)
+                raise self.error((*where, key), f"unknown key {key!r}{inside}. {advice}")
         return value
 
     def strings(self, where: KeyPath, value: object) -> list[str]:
@@ -129,6 +133,18 @@ class Document:
         if not all(isinstance(item, str) and item and "\0" not in item for item in items):
             raise self.error(where, f"{where[-1]} must be a string or a list of strings, none of them empty.")
         return items
+
+
+def _advice(error: tomli.TOMLDecodeError) -> str:
+    """It never quotes the value, which may be a secret."""
+    rest = error.doc[error.pos :]
+    if error.msg == "Invalid value" and re.match(r"(?i)(true|false|yes|no|on|off)\s*(#.*)?$", rest, re.MULTILINE):
+        return " A switch is true or false, in lower case."
+    if error.msg == "Invalid value" and re.match(r"[\w*./~-]", rest):
+        return " Put text in quotes."
+    if error.msg.endswith("twice"):
+        return " Move its keys up under the first header of that name."
+    return ""
 
 
 def absolute(path: str) -> str:

@@ -5,13 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from sasswrap.compilers.registry import TOOLS
 from sasswrap.config import selectors, settings
 from sasswrap.config.document import Document
 from sasswrap.config.lines import KeyPath
 from sasswrap.errors import near, suggest
 
-_TOP_KEYS = ("requires", "plugins", "plugin_timeout", "link_wrapped", "cache", "tools", "pass")
+_TOP_SETTINGS = ("requires", "plugins", "plugin_timeout", "link_wrapped")
+_TOP_KEYS = (*_TOP_SETTINGS, "cache", "tools", "pass")
 BLOCK_KEYS = ("name", "mode", "id", "inputs", "required", "when", "unless", *selectors.DIRECT_KEYS)
+KEY_HINTS = {
+    **dict.fromkeys(settings.KEYS, "It belongs under [cache]."),
+    **dict.fromkeys(TOOLS, "It belongs under [tools]."),
+    **dict.fromkeys(BLOCK_KEYS, "It belongs under a [[pass]] header."),
+    **dict.fromkeys(_TOP_SETTINGS, "It belongs at the top, above the first header."),
+    **dict.fromkeys(("kernel", "kernels", "function", "functions"), "A [[pass]] block selects kernels with fn."),
+}
+"""What to say of a key that is in the wrong table, or is another word for one."""
 PLUGIN_TIMEOUT = 30
 _MODES = ["report", "apply"]
 
@@ -41,7 +51,7 @@ class Config:
 
 def read(document: Document) -> Config:
     document.check_requires()
-    root = document.table((), document.root, _TOP_KEYS)
+    root = document.table((), document.root, _TOP_KEYS, KEY_HINTS)
     settings.CacheSettings(document)
     settings.tools(document)
     tables = root.get("pass", [])

@@ -95,12 +95,13 @@ def _instantiate(document: Document, block: Block, registry: Registry) -> tuple[
             message = f"the selector {key} goes inside when or unless, as in: when = {{ {key} = ... }}"
             raise document.error((*block.where, key), message)
         if names is not None and key not in names:
-            message = f"unknown key {key!r} for pass {block.name}. {suggest(key, [*names, *BLOCK_KEYS])}"
+            advice = schema.KEY_HINTS.get(key) or suggest(key, [*names, *BLOCK_KEYS])
+            message = f"unknown key {key!r} for pass {block.name}. {advice}"
             raise document.error((*block.where, key), message)
         try:
             values[key] = options[key].convert(value) if options else value
         except ValueError:
-            message = f"{key} must be {options[key].expected}, not {value!r}."
+            message = f"{key} must be {options[key].expected}, not {'the string ' * isinstance(value, str)}{value!r}."
             raise document.error((*block.where, key), message) from None
     for option in options.values():
         if option.required and option.name not in values:
