@@ -15,7 +15,7 @@ RETIRED = {
 """Version 0.1.0 counted these reasons, and its counters and records are still read."""
 REASONS = {
     "query": "a query such as -E, -M or --version, a probe by CMake, or a compile with no device code",
-    "link": "a host link or an archive; the actions before it are cached",
+    "link": "a host link or an archive; the steps before it are cached",
     "failed": "the compiler or a pass failed",
     "disabled": "SASSWRAP_NO_CACHE is set",
     "unfamiliar_plan": "the compiler's steps were not understood, so it ran by itself",

@@ -65,6 +65,8 @@ def _guarded(command: Callable[[], int]) -> int:
     except Error as error:
         return _fail(str(error), error.status)
     except OSError as error:
+        if isinstance(error, IsADirectoryError) and error.filename:
+            return _fail(f"{error.filename} is a folder, where a file is needed.", Error.status)
         subject = f"{error.filename}: " if error.filename else ""
         return _fail(f"{subject}{error.strerror or error}.", Error.status)
     if status < 0:  # The real tool died by a signal.

@@ -52,7 +52,7 @@ def test_other_bad_usage(project, built):
     project.configure(APPLY)
     assert "absent.o" in project.fails("sasswrap", "apply", "absent.o")
     assert "not device code" in project.fails("sasswrap", "apply", "sasswrap.toml")
-    assert "directory" in project.fails("sasswrap", "apply", ".")
+    assert "folder" in project.fails("sasswrap", "apply", ".")
     assert "no/folder/out" in project.fails("sasswrap", "apply", built / "k.o", "-o", "no/folder/out")
     assert "Did you mean 'apply'?" in project.fails("sasswrap", "aply")
     project.write("loop.rsp", "-optf loop.rsp")

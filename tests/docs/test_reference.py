@@ -7,6 +7,7 @@ import pytest
 from sasswrap import counters
 from sasswrap.cli import main
 from sasswrap.compilers.registry import TOOLS
+from sasswrap.config import variables
 from sasswrap.config.settings import KEYS
 from support.project import Project
 from support.toolkits import ROOT
@@ -79,6 +80,7 @@ def test_the_table_of_variables_is_the_codes():
     private = {"SASSWRAP_INSIDE", "SASSWRAP_WATCH"}
     table = {cell.split("=")[0] for cell in first_cells("configuration.md", "environment")}
     assert "SASSWRAP_SKIP" in read and read - private <= table
+    assert {name for name in table if "_CACHE_" not in name} <= {f"SASSWRAP_{name}" for name in variables.NAMES}
     built = {f"SASSWRAP_{name}".upper() for name in (*TOOLS, *(f"cache_{key}" for key in KEYS))}
     assert {f"SASSWRAP_{name}".upper() for name in TOOLS} <= table
     assert [name for name in set(re.findall(r"\bSASSWRAP_\w*[A-Z]\b", MANUAL)) - built if name not in CODE] == []

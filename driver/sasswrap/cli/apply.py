@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import stat
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -29,9 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs.ANY_HELP)
     parser.add_argument("-o", "--output", metavar="OUT", help="where the result goes (default: in place of INPUT)")
     parser.add_argument(
-        "--check", action="store_true", help="write nothing; exit 1 if an apply pass would still change an input"
+        "--check",
+        action="store_true",
+        help="write nothing; exit 1 if a block in apply mode would still change an input, or flags a kernel",
     )
-    parser.add_argument("--passes", action="append", default=[], metavar="DIR", help="more plugins")
+    parser.add_argument(
+        "--passes", action="append", default=[], metavar="DIR", help="also load the plugins in this folder"
+    )
     parser.add_argument("--keep-mlir", metavar="DIR", help="write each matched function as text, before and after")
     parser.epilog = "Example: sasswrap apply libkernels.so -o patched.so"
 
@@ -44,7 +49,8 @@ def run(options: argparse.Namespace) -> int:
     loaded: dict[str, Pipeline] = {}
     runs = []
     for path in options.inputs:
-        os.stat(path)
+        if stat.S_ISDIR(os.stat(path).st_mode) or path.endswith(".whl"):
+            raise Error(f"{path} is a folder or a wheel, and apply takes files. Name the programs and libraries in it.")
         if (document := find.find(options.config, path)) is None:
             raise Error(
                 f"no sasswrap.toml was found above {path} or the working directory. Name a config with --config."

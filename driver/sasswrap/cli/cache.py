@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from collections import Counter
 
 from sasswrap import counters
@@ -102,7 +103,8 @@ def _history(store: Store, path: str | None) -> tuple[str, History]:
     if not (path := path or explanation.last_miss(store)):
         raise Error(f"no miss is on record in {store.settings.dir}. Name a source that was compiled with this cache.")
     if not (history := History(store, path)).latest.outcome:
-        raise Error(f"no compile of {path} is on record in {store.settings.dir}. Name a source, or a link's output.")
+        advice = "Name a source, or a link's output" if os.path.exists(path) else "Give its path from this folder"
+        raise Error(f"no compile of {path} is on record in {store.settings.dir}. {advice}.")
     return path, history
 
 
@@ -113,7 +115,7 @@ def _explain(store: Store, options: argparse.Namespace) -> None:
     reasons = [dict(zip(("kind", "name", "change"), reason, strict=True)) for reason in details["reasons"]]
     why_not = counters.REASONS.get(outcome)
     lines = [f"{path}: the last compile was " + (f"not cached: {why_not}" if why_not else f"a {outcome}")]
-    lines += [f"  because of {details['cause']}"] * bool(details["cause"])
+    lines += [f"  because of {details['cause']}"] * bool(details["cause"] and outcome != "link")
     lines += [f"  {' '.join(reason.values())}".replace("  history ", "  ") for reason in reasons[:_REASONS_SHOWN]]
     lines += [f"  and {len(reasons) - _REASONS_SHOWN:,} more, which --json lists"] * (len(reasons) > _REASONS_SHOWN)
     lines += [f"{name + ':':<8}{', '.join(details[name])}" for name in ("ran", "reused") if details[name]]

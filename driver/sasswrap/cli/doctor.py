@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "tools",
         nargs="*",
         metavar="TOOL",
-        help=f"prove these, in place of those that the project needs: {', '.join(TOOLS)}",
+        help=f"try these, in place of those that the project needs: {', '.join(TOOLS)}",
     )
     parser.epilog = "Example: sasswrap doctor nvcc glslc"
 

@@ -52,7 +52,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "toolkit: a CUDA toolkit whose nvcc is the wrapper; "
         "digest: a digest of the passes in force; config: the config's path",
     )
-    parser.add_argument("source", nargs="?", metavar="SOURCE", help="search for the config as a compile of this would")
+    parser.add_argument(
+        "source", nargs="?", metavar="SOURCE", help="use the config that a compile of this file would find"
+    )
     parser.epilog = 'Example: eval "$(sasswrap env triton)"'
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -72,6 +73,7 @@ def _list(options: argparse.Namespace) -> Build:
     totals = Totals(entries.settle(build.entries))
     lines = inspect_text.totals(totals) if len(images) > 1 and not options.code else ()
     summary = f"{_subject(options.inputs)}: {count(len(images), 'image')}, {count(functions, 'function')}"
+    summary += _why_none(options) * (not functions)
     show(options.json, _head(options, build) | {"images": images, "totals": totals.record()}, [*lines, summary])
     return build
 
@@ -90,6 +92,10 @@ def _rank(options: argparse.Namespace) -> Build:
         return build
     if saved:
         inputs.refuse_to_overwrite(saved, *{build.sources[one.address[0]].path for one in build.entries if one.address})
+        if os.path.isfile(saved) and os.path.getsize(saved) and not baseline.is_baseline(saved):
+            raise Error(
+                f"{saved} is no baseline, and --save would overwrite it. Name another file, or delete that one."
+            )
         files.write(saved, baseline.text(build.entries))
     document, lines = _head(options, build) | {"saved": saved, "count": len(kernels)}, list[str]()
     if options.sort or not options.save:
@@ -100,8 +106,14 @@ def _rank(options: argparse.Namespace) -> Build:
         document |= {"kernels": records, "totals": totals.record()}
         lines = [] if options.json else [*inspect_text.ranking(records, options.sort), *inspect_text.totals(totals)]
     summary = f"{_subject(options.inputs)}: {count(len(kernels), 'kernel')}" + f"; wrote {saved}" * bool(saved)
+    summary += _why_none(options) * (not kernels)
     show(options.json, document, [*lines, summary])
     return build
+
+
+def _why_none(options: argparse.Namespace) -> str:
+    flags = " and ".join(f"--{name}" for name in ("fn", "sm") if getattr(options, name))
+    return f" chosen by {flags}" * bool(flags) + ". A glob must match a whole name, as '*gemm*' does" * bool(options.fn)
 
 
 def _head(options: argparse.Namespace, build: Build) -> dict[str, object]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import importlib
 from collections.abc import Collection
+from contextlib import suppress
 
 from sasswrap import __version__
 from sasswrap.cli import progress, terminal
+from sasswrap.cli.arguments import Parser
 from sasswrap.cli.verbs import GROUPS, VERBS
 from sasswrap.compilers.registry import TOOLS
-from sasswrap.errors import Error, suggest
+from sasswrap.errors import Error, near
 
 _EPILOG = """\
 To cache a build and run passes in it, put sasswrap-nvcc where nvcc was:
@@ -21,21 +23,45 @@ To cache a build and run passes in it, put sasswrap-nvcc where nvcc was:
 `sasswrap nvcc -c kernel.cu` works too, as with ccache.
 `sasswrap VERB --help` ends with an example.
 """
+# What people type who know ccache or sccache, or who leave out a verb.
+_ELSEWHERE = {
+    **dict.fromkeys(("stats", "-s", "--show-stats"), "cache stats"),
+    **dict.fromkeys(("clear", "-C", "--clear"), "cache clear"),
+    **dict.fromkeys(("trim", "--cleanup"), "cache trim"),
+    **dict.fromkeys(("version", "-V"), "--version"),
+    "explain": "cache explain",
+    **{system: f"env {system}" for system in ("make", "cmake", "meson", "scons", "bazel")},
+}
 
 
 def run(args: list[str]) -> int:
     if args[:1] == ["help"]:
         args = [*args[1:2], "--help"]
-    if args and args[0] not in VERBS and not args[0].startswith("-"):
-        raise Error(f"unknown verb or compiler {args[0]!r}. {suggest(args[0], [*VERBS, *TOOLS])}")
-    parser = parsers(args[:1])[0]
+    parser, verbs = parsers(args[:1])
     if not args:
         parser.exit(Error.status, parser.format_help())
-    options = parser.parse_args(args)
+    if args[0] not in verbs:
+        if args[0].startswith("-"):
+            with suppress(Error):
+                parser.parse_known_args(args[:1])  # This exits after --help and --version.
+        raise Error(_no_verb(args))
+    options = verbs[args[0]].parse_all(args[1:])
     terminal.mode = options.color
     with progress.following(args):
         status: int = options.run(options)
     return status
+
+
+def _no_verb(args: list[str]) -> str:
+    word = args[0]
+    problem = f"unknown {'option' if word.startswith('-') else 'verb or compiler'} {word!r}."
+    if word in _ELSEWHERE:
+        return f"{problem} For that, run `sasswrap {_ELSEWHERE[word]}`."
+    if word.startswith("-") and (verb := next((later for later in args if later in VERBS), None)):
+        return f"the verb comes first, and then its options: `sasswrap {verb} {word} ...`."
+    if meant := near(word, [*VERBS, *TOOLS, "--help", "--version"]):
+        return f"{problem} Did you mean '{meant}'?"
+    return f"{problem} `sasswrap --help` lists the verbs. The compilers are {', '.join(TOOLS)}."
 
 
 def _description() -> str:
@@ -45,9 +71,9 @@ def _description() -> str:
     return "\n".join(lines)
 
 
-def parsers(loaded: Collection[str]) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def parsers(loaded: Collection[str]) -> tuple[Parser, dict[str, Parser]]:
     """The command's own, and each verb's. Only the verbs in `loaded` are imported and get their options."""
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="sasswrap",
         usage="sasswrap VERB [ARG ...]\n       sasswrap COMPILER [ARG ...]",
         description=_description(),
@@ -66,7 +92,7 @@ def parsers(loaded: Collection[str]) -> tuple[argparse.ArgumentParser, dict[str,
             module = importlib.import_module(f"sasswrap.cli.{name}")
             module.configure(verb)
             verb.add_argument(
-                "--config", "--sasswrap-config", metavar="FILE", help="the config, in place of the search"
+                "--config", "--sasswrap-config", metavar="FILE", help="use this config, and not the nearest"
             )
             verb.add_argument("--json", action="store_true", help="print the results as JSON")
             verb.add_argument(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import inspect
+import json
 
 from sasswrap.cli.output import show
 from sasswrap.config import find, schema
@@ -13,7 +14,9 @@ from sasswrap.engine.pipeline import load_registry
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--passes", action="append", default=[], metavar="DIR", help="more plugins")
+    parser.add_argument(
+        "--passes", action="append", default=[], metavar="DIR", help="also load the plugins in this folder"
+    )
     parser.epilog = "Example: sasswrap passes --passes build/passes"
 
 
@@ -34,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
                 if option.required
                 else "optional"
                 if option.default is None
-                else f"default {option.default!r}"
+                else f"default {_as_in_a_config(option.default)}"
             )
             lines.append(f"    {option.name}: {option.expected}; {default}")
         entries.append(
@@ -48,3 +51,8 @@ def run(options: argparse.Namespace) -> int:
         )
     show(options.json, {"passes": entries}, lines)
     return 0
+
+
+def _as_in_a_config(value: object) -> str:
+    """TOML spells switches, numbers, strings and lists as JSON does."""
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -22,15 +22,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "folder",
         nargs="?",
         metavar="DIR",
-        help="a build's records (default: SASSWRAP_REPORT_DIR, or else those of this project's current outputs)",
+        help="the folder that SASSWRAP_REPORT_DIR named in a build (default: that, or else this project's last build)",
     )
     parser.add_argument(
         "--build",
         action="append",
         default=[],
         metavar="DIR",
-        help="also list the device code in this folder that no record explains; --check fails on any that an apply "
-        "block would match",
+        help="also list the device code in this folder that did not go through sasswrap; --check fails on any that "
+        "a block in apply mode would match",
     )
     parser.add_argument(
         "--check",
@@ -70,7 +70,10 @@ def run(options: argparse.Namespace) -> int:
             files.write(page, text)
     if page != "-":
         lines = table.conclusion(summary) if options.check or page else table.lines(summary)
-        show(options.json, summary.document() if options.json else {}, chain(lines, [f"wrote {page}"] * bool(page)))
+        remarks = [f"wrote {page}"] * bool(page)
+        if options.folder and not build.records:
+            remarks.append(f"if {options.folder} is where the build wrote its outputs, put --build before it")
+        show(options.json, summary.document() if options.json else {}, chain(lines, remarks))
     return CheckFailed.status if options.check and summary.verdict.problems else 0
 
 

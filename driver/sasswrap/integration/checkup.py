@@ -11,7 +11,7 @@ from sasswrap import environment
 from sasswrap.cache.remote import client
 from sasswrap.cache.workers import trial
 from sasswrap.compilers.registry import TOOLS
-from sasswrap.config import find, settings
+from sasswrap.config import find, settings, variables
 from sasswrap.config.document import Document
 from sasswrap.engine import pipeline
 from sasswrap.engine.findings import printable
@@ -82,6 +82,9 @@ class Checkup:
     def check_environment(self, document: Document | None) -> None:
         own = sorted(name for name in os.environ if name.startswith("SASSWRAP_"))
         self.variables = {name: "(set)" if name in _SECRET else os.environ[name] for name in own}
+        for name in own:
+            if meant := variables.meant_by(name):
+                self.warnings.append(f"sasswrap reads no variable {name}. Did you mean {meant}?")
         if not shutil.which("sasswrap-nvcc"):
             self.warnings.append(f"the wrappers are not on PATH. Add {os.path.dirname(places.wrapper('nvcc'))} to it.")
         if not watcher.is_available():

@@ -24,6 +24,8 @@ _STORED, _DEFLATED = 0, 8
 _ALWAYS_CODE = (".cubin", ".fatbin", ".hsaco", ".o", ".ptx", ".spv")
 _CODE_UNLESS_TEXT = re.compile(r"\.(a|co|so(\.\d+)*)$")  # A library may be a linker script.
 _MAY_SPELL_OUT_SPIRV = (".h", ".hh", ".hpp", ".inc", ".inl")
+# CMake and Meson compile these to learn of the compiler. They are no part of a build, and differ between versions.
+_SET_UP_PROBE = re.compile(r"(?<![^/])(CMakeFiles/(\d+\.\d[^/]*|CMakeScratch|CMakeTmp)|meson-private)/")
 
 
 class Source(NamedTuple):
@@ -86,6 +88,7 @@ def _files_below(folder: str, problems: list[str]) -> list[str]:
     """Sorted, with the links last, so that a file goes by its own name."""
     tree = os.walk(folder, onerror=lambda error: problems.append(f"{error.filename}: {error.strerror}."))
     paths = [os.path.join(parent, name) for parent, _, names in tree for name in names]
+    paths = [path for path in paths if not _SET_UP_PROBE.search(path, len(folder))]
     return sorted(filter(os.path.exists, paths), key=lambda path: (os.path.islink(path), path))
 
 

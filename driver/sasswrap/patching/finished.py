@@ -84,12 +84,12 @@ def _judge(image: Image, place: Place, showing: Iterable[Stage], others: list[St
     def cannot_show(stage: Stage, why: object) -> Error:
         return Error(
             f"{place.label} cannot show whether {stage.title} was applied, because {why}. "
-            f"Leave it out of the check with SASSWRAP_SKIP={stage.block.id}."
+            f"Leave it out of the check with SASSWRAP_SKIP={stage.block.id}; `sasswrap report --check` can prove it."
         )
 
     for stage in others:
         if stage.block.applies and not stage.pass_.idempotent and finished.may_select(stage):
-            raise cannot_show(stage, "the pass is not idempotent")
+            raise cannot_show(stage, "the pass is not idempotent: a second run may change the code again")
     for stage in showing:
         try:
             findings += finished.judge(stage)

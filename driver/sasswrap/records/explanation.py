@@ -68,7 +68,7 @@ class MissExplanation:
             "pass": blocks,
         }
 
-    def reasons(self, pipelines: Sequence[Pipeline]) -> list[Reason]:
+    def reasons(self, pipelines: Sequence[Pipeline], is_miss: bool) -> list[Reason]:
         """How the call differs from the last of the same file."""
         found: list[Reason] = []
         for path, snapshot in self._earlier.items():
@@ -80,7 +80,7 @@ class MissExplanation:
         first: dict[tuple[str, str], Reason] = {}
         for kind, name, change in found:
             first.setdefault((kind, os.path.abspath(name)), (kind, name, change))
-        return list(first.values()) or [("cache", self._call.store.settings.dir, "no longer had the result")]
+        return list(first.values()) or [("cache", self._call.store.settings.dir, "no longer had the result")] * is_miss
 
     def _on_disk(self, earlier: list[facts.Fact], pipelines: Sequence[Pipeline]) -> Iterator[Reason]:
         session, invocation = self._session, self._call.invocation

@@ -79,7 +79,8 @@ class Bookkeeper:
                 session.refuse(Uncacheable("store_failed"))
         ran, refusal = tally.names(reused=False), tally.refusal
         outcome = call.why_uncacheable() or ((refusal.reason if refusal else counters.MISS) if ran else counters.HIT)
-        reasons = self._explanation.reasons(record.pipelines) if ran and not call.store.settings.read_only else []
+        explains = ran and not call.store.settings.read_only
+        reasons = self._explanation.reasons(record.pipelines, outcome == counters.MISS) if explains else []
         cause = refusal.cause if refusal and refusal.reason == outcome else ""
         details = {"reasons": reasons, "ran": ran, "reused": tally.names(reused=True), "cause": cause}
         if latest.snapshot:
