@@ -24,8 +24,10 @@ class Parser(argparse.ArgumentParser):
         for flag in (word.partition("=")[0] for word in rest if word.startswith("-") and word.strip("-")):
             meant = near(flag, [name for name in self._option_string_actions if name.startswith("--")])
             self.error(f"unknown option {flag!r}." + f" Did you mean '{meant}'?" * bool(meant))
+        if rest:  # An option may stand between two operands.
+            options, rest = self.parse_known_intermixed_args(args)
         if rest:
-            self.error(f"the argument {rest[0]!r} is one too many, or in the wrong place")
+            self.error(f"the argument {rest[0]!r} is one too many")
         return options
 
 

@@ -106,7 +106,10 @@ def _operands(options: argparse.Namespace) -> tuple[str, str]:
     elif len(options.inputs) == 1 and options.html:
         options.inputs, options.html = [options.html, *options.inputs], ""
     if len(options.inputs) != 2:
-        raise Error("diff takes two files, the old and the new. Each may be a folder, a wheel or a baseline.")
+        advice = "Each may be a folder, a wheel or a baseline"
+        if options.fail_on and set(measures.KEYS) & {word.strip(",") for word in options.inputs}:
+            advice = "Join the keys of --fail-on with commas, and no spaces"
+        raise Error(f"diff takes two files, the old and the new. {advice}.")
     return options.inputs[0], options.inputs[1]
 
 
