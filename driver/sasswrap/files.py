@@ -16,6 +16,7 @@ from blake3 import blake3
 Buffer: TypeAlias = bytes | bytearray | mmap.mmap
 
 _PIECE = 16 << 20
+_MFD_CLOEXEC = 1
 
 
 def read(path: str) -> bytes:
@@ -37,6 +38,22 @@ def load(path: str, writable: bool = False) -> bytearray | mmap.mmap:
             shutil.copyfileobj(file, copy)
             copy.flush()
             return mmap.mmap(copy.fileno(), 0)
+
+
+def in_memory(name: str) -> int:
+    """The descriptor of a new file that is in no folder. The programs that are started do not inherit it."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create(name)  # noqa: TID251
+    import ctypes  # A Python that was built for an old glibc, as conda's are, lacks the function.
+
+    if create := getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None):
+        if (descriptor := int(create(name.encode(), _MFD_CLOEXEC))) < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return descriptor
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def release(buffer: Buffer) -> None:

@@ -72,6 +72,17 @@ def test_odd_folder(project, built, wheel, name):
     assert shell.flipped(shell.plain(code), shell.hooked(code, **variables)) == {"hot"}
 
 
+@pytest.mark.parametrize("more", ["", "import ctypes; ctypes.CDLL = lambda *args, **options: None; "])
+def test_python_that_was_built_for_an_old_glibc(project, built, more):
+    """conda's have no os.memfd_create. In the second case the C library has none either."""
+    project.configure(APPLY)
+    shutil.copy(built / "k.ptx", project.dir)
+    code = f"import os, sys; vars(os).pop('memfd_create', None); {more}import sasswrap.entry as e; sys.exit(e.main())"
+    for outcome in ("miss", "hit"):
+        assert project.outcome("-c", code, project.nvcc, *COMPILE, program=sys.executable) == outcome
+    assert judge.flipped(built / "k.cubin", project / "out.cubin")
+
+
 def test_git_url(project, built):
     checkout = copy_of_the_checkout(project.base / "checkout")
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")

@@ -12,7 +12,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from sasswrap import process
+from sasswrap import files, process
 from sasswrap.watch.report import Report
 from sasswrap.watch.trace import Trace
 
@@ -64,7 +64,7 @@ class PluginHost:
         with suppress(OSError):
             self._report = Report()
         (theirs, self._requests), (self._replies, also_theirs) = os.pipe(), os.pipe()
-        self._printed = os.memfd_create("sasswrap-plugin")
+        self._printed = files.in_memory("sasswrap-plugin")
         self._child = subprocess.Popen(
             [sys.executable, "-E", "-c", _BOOTSTRAP, str(theirs), str(also_theirs), *filter(None, sys.path)],
             env=self._report.environment(os.environ) if self._report else None,

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from sasswrap import files
 from sasswrap.containers import archive, llvm, walk
 from sasswrap.containers.image import MAX_UNPACKED_BYTES, Place
 from sasswrap.errors import Error
@@ -47,7 +48,7 @@ _PIPES: dict[str, str] = {}
 def rereadable(path: str) -> str:
     """A path with the same contents that can be read again. A pipe, as from `<(git show ...)`, is copied."""
     if path not in _PIPES and stat.S_ISFIFO(os.stat(path).st_mode):
-        with open(path, "rb") as pipe, open(os.memfd_create("input"), "wb", closefd=False) as copy:
+        with open(path, "rb") as pipe, open(files.in_memory("input"), "wb", closefd=False) as copy:
             shutil.copyfileobj(pipe, copy)
             _PIPES[path] = f"/proc/self/fd/{copy.fileno()}"
     return _PIPES.get(path, path)

@@ -65,7 +65,7 @@ class Report:
     def __init__(self) -> None:
         os.stat(LIBRARY)
         self._escape = ""
-        self._file = os.memfd_create("sasswrap-report")
+        self._file = files.in_memory("sasswrap-report")
         self._path = f"{_own_descriptors()}/{self._file}"
         os.ftruncate(self._file, _SIZE)
         self._memory = mmap.mmap(self._file, 0)

@@ -83,7 +83,7 @@ class ShaderInvocation(Invocation):
                 data = stream.read()
         except OSError:
             return
-        files.emit(copy := os.memfd_create("stdin"), data)
+        files.emit(copy := files.in_memory("stdin"), data)
         os.lseek(copy, 0, os.SEEK_SET)
         os.dup2(copy, 0)
         os.close(copy)

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sasswrap import files
 from sasswrap.ir.module import IllegalEdit
 from sasswrap.ir.spirv.contents import Contents
 from sasswrap.programs import candidates, is_program
@@ -59,7 +60,7 @@ def _rule_sets(module: Contents) -> list[list[str]]:
 
 
 def _start(command: list[str], module: Contents) -> subprocess.Popen[bytes] | None:
-    with open(os.memfd_create("module.spv"), "w+b") as file:
+    with open(files.in_memory("module.spv"), "w+b") as file:
         file.write(module.lower())
         file.seek(0)
         try:
