@@ -19,7 +19,8 @@ import sasswrap.api
 from sasswrap.cli import main
 from sasswrap.cli.main import VERBS
 names = [f"{verb} {flag}" for verb, parser in main.parsers(VERBS)[1].items() for flag in parser._option_string_actions]
-for name in ["sasswrap.api", *(f"sasswrap.api.{found.name}" for found in pkgutil.iter_modules(sasswrap.api.__path__))]:
+inner = [found.name for found in pkgutil.iter_modules(sasswrap.api.__path__) if found.name[0] != "_"]
+for name in ["sasswrap.api", *(f"sasswrap.api.{name}" for name in inner)]:
     module = importlib.import_module(name)
     for public in module.__all__:
         item = getattr(module, public)

@@ -21,7 +21,7 @@ from sasswrap.engine.passes import (
 from sasswrap.errors import CheckFailed, ConfigError, Error, InputError, PassFailed, Unreachable
 
 if TYPE_CHECKING:
-    from sasswrap.api.patching import Patched, patch
+    from sasswrap.api._patch import Patched, patch
     from sasswrap.containers.cubin import Resources
     from sasswrap.ir.amdgpu.module import AmdgpuFunction
     from sasswrap.ir.figures.functions import figures_of, occupancy_of
@@ -36,14 +36,14 @@ _HOMES = {
     "Function": "ir.sass.function",
     "Instruction": "ir.sass.instruction",
     "Operand": "ir.sass.operand",
-    "Patched": "api.patching",
+    "Patched": "api._patch",
     "PtxFunction": "ir.ptx.function",
     "Register": "ir.sass.operand",
     "Resources": "containers.cubin",
     "SavedPatch": "ir.sass.saved_patch",
     "figures_of": "ir.figures.functions",
     "occupancy_of": "ir.figures.functions",
-    "patch": "api.patching",
+    "patch": "api._patch",
 }
 
 __all__ = [
