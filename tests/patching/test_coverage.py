@@ -57,6 +57,33 @@ def test_output_that_the_command_line_does_not_tell_of(project, built, command, 
     assert judge.flipped(built / "k.cubin", project / output, code_only=True) == judge.everywhere([80], ["hot"])
 
 
+@pytest.mark.parametrize(
+    ("then", "args", "output"),
+    [
+        ("mv k.cubin k.o", "k.ptx k.o", "k.o"),
+        ("ar rc k.a k.cubin", "k.ptx", "k.a"),
+        ("ar rc k.a k.cubin", "k.a", "k.a"),
+    ],
+)
+def test_what_a_script_wrote_is_not_taken_for_a_finished_input(project, built, then, args, output):
+    """The second run finds the output there."""
+    project.write("k.ptx", (built / "k.ptx").read_bytes())
+    project.write("script", f'#!/bin/sh\n"$SASSWRAP_PTXAS" -arch=sm_80 k.ptx -o k.cubin; {then}', executable=True)
+    project.configure(APPLY + 'fn = "hot"')
+    for _ in range(2):
+        project.run("sasswrap", "./script", *args.split())
+        project.run("sh", "-c", "ar p k.a > out.cubin" if output == "k.a" else "cp k.o out.cubin")
+        assert judge.flipped(built / "k.cubin", project / "out.cubin", code_only=True) == {("sm_80", "hot")}
+
+
+def test_old_members_of_an_archive_get_no_pass_twice(project, built):
+    project.configure('[[pass]]\nname = "command"\nmode = "apply"\nrun = ["false", "{in}"]\n')
+    project.run("sasswrap", "ar", "qc", "k.a", built / "k.o")
+    project.run("sasswrap", "ranlib", "k.a")
+    script = f'"$SASSWRAP_PTXAS" -arch=sm_80 {built / "k.ptx"} -o k.cubin; ar r k.a k.cubin'
+    assert "its older members" in project.fails("sasswrap", project.write("script", f"#!/bin/sh\n{script}", True))
+
+
 def test_failed_script_leaves_nothing_that_a_pass_could_not_reach(project, built):
     script = project.write("script", f"#!/bin/sh\ncp {built / 'k.cubin'} .; exit 3", executable=True)
     project.configure(CAP)

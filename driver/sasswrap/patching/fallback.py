@@ -7,7 +7,8 @@ import stat
 from contextlib import suppress
 
 from sasswrap import files
-from sasswrap.containers import llvm, walk
+from sasswrap.compilers import registry
+from sasswrap.containers import archive, llvm, walk
 from sasswrap.containers.image import Image, Place
 from sasswrap.engine.findings import Outcome
 from sasswrap.errors import Error
@@ -53,6 +54,8 @@ def patch(patcher: Patcher, written: list[str], trace: Trace | None) -> None:
     inputs = invocation.link_inputs() if invocation.links else []
     if invocation.links and trace:
         inputs = list(dict.fromkeys([*inputs, *(path for path in trace.contents if path.endswith((".o", ".a")))]))
+    if trace:
+        inputs = _finished_inputs(patcher, inputs, written, trace)
     found = False
     for path in () if invocation.foreign_form else written:
         own = products.get(os.path.realpath(path))
@@ -71,6 +74,26 @@ def patch(patcher: Patcher, written: list[str], trace: Trace | None) -> None:
         depfiles.extend(path, patcher.configs.dependencies(), every_rule=False)
 
 
+def _finished_inputs(patcher: Patcher, inputs: list[str], written: list[str], trace: Trace) -> list[str]:
+    """What a script wrote is no finished input, though its command line names it or it has read it.
+
+    A file that is rewritten where no compiler ran, as by ranlib or strip, still holds only finished code.
+    """
+    new, read = set(map(os.path.realpath, written)), set(map(os.path.realpath, trace.contents))
+    if not any(process.name in _DEVICE_COMPILERS or registry.name_of(process.name) for process in trace.processes):
+        return [path for path in inputs if os.path.realpath(path) not in new - read]
+    for path in written:
+        if os.path.realpath(path) in read and _is_archive(path) and holds_device_code(path, False):
+            claims = _claims(patcher, patcher.call.invocation.sources, inputs)
+            once_only = [claim for claim in claims if not claim.stage.pass_.idempotent]
+            _cannot_reach(patcher, once_only, path, "its older members may have had the pass already")
+    return [path for path in inputs if os.path.realpath(path) not in new]
+
+
+def _is_archive(path: str) -> bool:
+    return files.load(path)[:8] == archive.MAGIC
+
+
 def holds_device_code(path: str, is_named: bool) -> bool:
     """A file that the command line does not name counts only if it is a binary, and not a source that was kept."""
 
@@ -79,7 +102,7 @@ def holds_device_code(path: str, is_named: bool) -> bool:
             raise StopIteration
 
     try:
-        if is_named or b"\0" in files.load(path)[:64]:
+        if is_named or b"\0" in files.load(path)[:64] or _is_archive(path):
             walk.scan(path, see)
     except StopIteration:
         return True
