@@ -18,8 +18,6 @@ from sasswrap.patching.finished import FinishedFile
 from sasswrap.patching.patcher import Patcher
 from sasswrap.wrapper import in_memory
 
-__all__ = ["Patched", "patch"]
-
 _LABEL = "the data"
 _lock = threading.RLock()
 """The engine shares its tables between calls, and fills them as it goes."""
