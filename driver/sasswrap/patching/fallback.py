@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ _ADVICE = (
     "Simplify the command, update sasswrap, or leave the block out with SASSWRAP_SKIP."
 )
 _DEVICE_COMPILERS = ("cicc", "ptxas")
+_OFFLOADING = re.compile(rb"(?i)fat_?bin|offload|\.gnu\.lto_")
 
 
 def _claims(patcher: Patcher, sources: list[str], inputs: list[str]) -> list[Claim]:
@@ -63,12 +65,13 @@ def patch(patcher: Patcher, written: list[str], trace: Trace | None) -> None:
         found |= _Output(patcher, path, sources, inputs).patch(is_named=own is not None)
     claims = _claims(patcher, made_from, inputs) if made_from else []
     goes_nowhere = any(os.path.realpath(path) == os.devnull for path in invocation.products)
+    is_host_code = bool(invocation.device_sources and products) and all(map(_is_host_code, products))
     if form := invocation.foreign_form:
         coverage = Coverage(claims, patcher.ledger, _ADVICE)
         for claim in (claim for claim in claims if claim.may_select("")):
             coverage.decline(claim, Place(""), "", f"it is {form}, which no pass can work on")
         patcher.findings += coverage.findings()
-    elif not (found or goes_nowhere):
+    elif not (found or goes_nowhere or is_host_code):
         _cannot_reach(patcher, claims, " ".join(made_from), "no device code can be found in what the compiler wrote")
     for path in filter(call.has_written, invocation.depfiles):
         depfiles.extend(path, patcher.configs.dependencies(), every_rule=False)
@@ -88,6 +91,12 @@ def _finished_inputs(patcher: Patcher, inputs: list[str], written: list[str], tr
             once_only = [claim for claim in claims if not claim.stage.pass_.idempotent]
             _cannot_reach(patcher, once_only, path, "its older members may have had the pass already")
     return [path for path in inputs if os.path.realpath(path) not in new]
+
+
+def _is_host_code(path: str) -> bool:
+    """For a source with no kernel, clang writes an object that neither holds nor registers any device code."""
+    data = files.load(path) if os.path.isfile(path) else b""
+    return walk.is_host_file(bytes(data[:20])) and not _OFFLOADING.search(data)
 
 
 def _is_archive(path: str) -> bool:
