@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import pytest
@@ -8,6 +9,10 @@ from support.toolkits import DATA, HOMES
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+# A shell starts a background job with these ignored, and the builds that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture
@@ -15,7 +20,7 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
-@pytest.fixture(params=HOMES)
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name == "12.9")) for name in HOMES])
 def each_toolkit(request, tmp_path):
     return Project(tmp_path, request.param)
 

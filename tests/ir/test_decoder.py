@@ -49,6 +49,7 @@ def test_whatever_is_decoded_is_what_nvdisasm_says_and_encodes_back(sm):
     assert (wrong[:5], tally.mismatches[:5]) == ([], [])
 
 
+@pytest.mark.slow
 def test_the_corpus_gate_on_nvjpeg():
     tool("nvdisasm"), tool("nvdisasm", "12.9")
     command = [sys.executable, ROOT / "tools" / "corpus.py", need(NVJPEG), "--json", "--jobs=1", "--words-only"]
