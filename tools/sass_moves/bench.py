@@ -1,4 +1,4 @@
-"""Times a move with its proof in kernels of about 5,000 instructions. Prints the table in docs/moves.md."""
+"""Times a move with its proof in kernels of about 5,000 instructions. The figures are in docs/moves.md."""
 
 from __future__ import annotations
 
