@@ -43,6 +43,9 @@ def test_script_in_the_compilers_place(project, built, name, script, outputs, ou
         ("sasswrap ./script", "k.cubin", 0),
         ("THEN='ln k.cubin linked' sasswrap ./script k.ptx", "linked", 0),
         ("THEN='mkdir new; mv k.cubin new; mv new done' sasswrap ./script k.ptx", "done/k.cubin", 0),
+        ("THEN='cat k.cubin >>appended' sasswrap ./script k.ptx", "appended", 0),
+        (": >empty; THEN='tee -a empty <k.cubin >/dev/null' sasswrap ./script k.ptx", "empty", 0),
+        ("THEN='dd if=k.cubin of=filled conv=notrunc' sasswrap ./script k.ptx", "filled", 0),
         ("THEN='exit 3' sasswrap ./script k.ptx -o k.cubin", "k.cubin", 3),
         ("sasswrap-ptxas -optf <(echo -arch=sm_80 k.ptx -o k.cubin)", "k.cubin", 0),
         ("sasswrap-nvcc -optf <(echo -arch=sm_80 -cubin k.ptx)", "k.cubin", 0),
@@ -82,6 +85,15 @@ def test_old_members_of_an_archive_get_no_pass_twice(project, built):
     project.run("sasswrap", "ranlib", "k.a")
     script = f'"$SASSWRAP_PTXAS" -arch=sm_80 {built / "k.ptx"} -o k.cubin; ar r k.a k.cubin'
     assert "its older members" in project.fails("sasswrap", project.write("script", f"#!/bin/sh\n{script}", True))
+
+
+def test_file_that_a_script_only_touches_keeps_its_bytes(project, built):
+    project.write("old.cubin", (built / "k.cubin").read_bytes())
+    project.configure(APPLY)
+    project.run(
+        "sasswrap", project.write("script", "#!/bin/sh\n: >>old.cubin; touch old.cubin; chmod 600 old.cubin", True)
+    )
+    assert (project / "old.cubin").read_bytes() == (built / "k.cubin").read_bytes()
 
 
 def test_failed_script_leaves_nothing_that_a_pass_could_not_reach(project, built):

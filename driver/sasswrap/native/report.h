@@ -26,7 +26,7 @@ enum Kind {
   DATE = 'D',       /* The subject is the time that was turned into a date. */
   HOST = 'H',       /* The machine's name was asked for. */
   CREATED = 'W',    /* A file was created or truncated. */
-  MODIFIED = 'M',   /* A file was changed in some other way. */
+  MODIFIED = 'M',   /* A file was changed in some other way. The detail is "empty" if it was so when opened. */
   FOLDER = 'F',     /* A folder was made. */
   RENAMED = 'N',    /* The detail is the new path. */
   REMOVED = 'U',

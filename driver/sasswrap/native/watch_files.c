@@ -28,8 +28,11 @@ static void opened(int folder, Path path, int flags, int file) {
       report_path(ESCAPED, folder, path, "open");
     if (errno == ENOSPC || errno == EDQUOT) report_cut(path);
     report_probe(PROBED, folder, path);
+  } else if (writes && flags & (O_TRUNC | O_EXCL)) {
+    report_path(CREATED, folder, path, "");
   } else if (writes) {
-    report_path(flags & (O_TRUNC | O_EXCL) ? CREATED : MODIFIED, folder, path, "");
+    const bool is_empty = !status_at(file, "", &status, AT_EMPTY_PATH) && !status.st_size;
+    report_path(MODIFIED, folder, path, is_empty ? "empty" : "");
   } else if (!status_at(file, "", &status, AT_EMPTY_PATH)) {
     report_status(S_ISDIR(status.st_mode) ? PROBED : READ, folder, path, &status);
   }

@@ -15,8 +15,8 @@ class Changes:
         self._scratch = scratch
         self.written: dict[str, str] = {}
         """The files that were created and not removed, from the absolute path to the path as it was spelled."""
-        self.linked: dict[str, str] = {}
-        """The hard links that were made, in the same form."""
+        self.also_made: dict[str, str] = {}
+        """The hard links that were made and the empty files that were added to, in the same form."""
         self.cut: list[str] = []
         self._finished: dict[str, str] = {}
         self._own: set[str] = set()
@@ -82,9 +82,10 @@ class Changes:
         elif kind == "E":  # It is a link, or has a time of the program's choosing.
             self._make(path)
             self._altered.add(path)
-            self.linked |= {path: subject} if detail.startswith("link") else {}
+            self.also_made |= {path: subject} if detail.startswith("link") else {}
         elif path not in self._own:
             self._altered.add(path)
+            self.also_made |= {path: subject} if detail == "empty" else {}
 
     def _make(self, path: str) -> None:
         name = os.path.basename(path)

@@ -170,7 +170,7 @@ class Attempt:
         if not child.status:
             child.refuse_cut_files(self._scratch)
         trace = child.trace(self._scratch)
-        made = trace.changes.written | trace.changes.linked if trace else {}
+        made = trace.changes.written | trace.changes.also_made if trace else {}
         seen = [path for whole, path in made.items() if not whole.startswith(self._scratch)]
         named = list(filter(call.has_written, invocation.products))
         written = list({os.path.realpath(path): path for path in (*filter(os.path.isfile, seen), *named)}.values())
