@@ -252,3 +252,14 @@ def test_example(hipcc):
     assert (
         "scratch" in said and not amd.is_inlined(project / "hip/plain.o") and amd.is_inlined(project / "hip/surface.o")
     )
+
+
+def test_source_with_no_kernel_passes_where_the_compiler_runs_by_itself(project, clang):
+    project.write("host.hip", "int answer() { return 42; }\n")
+    project.configure(INLINE)
+    command = ("--offload-arch=gfx90a", "-fproc-stat-report", "-c", "host.hip")
+    clang.plain(*command, "-o", "out.o")
+    plain = (project / "out.o").read_bytes()
+    (project / "out.o").unlink()
+    assert clang.outcome(*command, "-o", "out.o") == "unfamiliar_plan"
+    assert (project / "out.o").read_bytes() == plain
